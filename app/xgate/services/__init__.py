@@ -1,0 +1,1 @@
+"""The jobs: which sources, in what order, cached how and checked how."""

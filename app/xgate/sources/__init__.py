@@ -1,0 +1,1 @@
+"""One module per upstream: build a request, parse a reply. X's shapes stop here."""

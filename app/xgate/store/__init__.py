@@ -1,0 +1,1 @@
+"""All of Redis: key names, Lua, caches, buckets and leases."""

@@ -1,0 +1,1 @@
+"""The tool table and the one dispatcher."""

@@ -1,0 +1,1 @@
+"""MCP over HTTP and stdio, REST and web pages, behind one request guard."""

@@ -1,0 +1,1 @@
+"""The runners that reach sources, on one allowance, deadline and cooldown."""

@@ -99,7 +99,7 @@ def as_syndication(post, nested=False):
         tweet |= {"reply_count": post.replies, "retweet_count": post.retweets}
     else:
         tweet |= {"__typename": "Tweet", "conversation_count": post.replies}
-    if is_note:
+    if is_note and not nested:  # a quoted long post is cut without a sign
         tweet["note_tweet"] = {"id": "Tm90ZQ=="}
     if post.media:
         link = {"url": short(post.url), "expanded_url": f"{post.url}/photo/1"}

@@ -94,9 +94,8 @@ def post_from(status: object, quoted: bool = False) -> Post:
     link_facets = [facet for facet in facets if facet.get("type") == "url"]
     targets = read.link_targets(link_facets, "original", "replacement")
     text = status["text"].rstrip() if media else status["text"]
-    if not text.strip() and not media and not quote:
-        # It deletes every link that it cannot expand, and an Article's is one of those.
-        text = read.unescape(as_text(at(status, "raw_text", "text")) or "")
+    if not media and not quote:
+        text = _with_lost_links(text, as_text(at(status, "raw_text", "text")) or "", targets)
     links = read.distinct([*targets.values(), *read.links_in(text, targets)])
     text = read.expand(text, targets)
 
@@ -131,6 +130,13 @@ def post_from(status: object, quoted: bool = False) -> Post:
         notes=(read.LOST_QUOTE,) if quote and quoted_post is None else (),
     )
     return with_article(post, status.get("article"))
+
+
+def _with_lost_links(text: str, raw: str, targets: dict[str, str]) -> str:
+    """FxTwitter deletes each link that it cannot expand, an Article's too. Put those back."""
+    raw = read.expand(read.unescape(raw), targets)
+    rest, lost = read.SHORT_LINK.subn("", raw)
+    return raw if not text.strip() or (lost and rest.split() == text.split()) else text
 
 
 def _reason(tombstone: object) -> str:

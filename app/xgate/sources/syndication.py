@@ -34,6 +34,10 @@ _WORDINGS = {
     "limits who can view": "protected",
     "protected account": "protected",
 }
+# A long post is cut at the last word or link that fits in 280 weighted characters.
+_SHORTEST_CUT = 255
+_FIRST_LONG_POST = 1623000000000000000  # an ID from the day before long posts began, 2023-02-08
+_MAY_BE_CUT = "This text may be only the opening: the source does not mark long quoted posts."
 _CARD_IMAGES = ("thumbnail_image_large", "player_image_large", "thumbnail_image")
 
 
@@ -159,7 +163,16 @@ def _post(tweet: Json, quoted: bool = False) -> Post:
         source=NAME,
         notes=(read.LOST_QUOTE,) if quote and quoted_post is None else (),
     )
+    if quoted and not post.truncated and _may_be_cut(post_id, raw):
+        post = replace(post, truncated=True, notes=(*post.notes, _MAY_BE_CUT))
     return with_article(post, tweet.get("article"))
+
+
+def _may_be_cut(post_id: str, raw: str) -> bool:
+    """Whether a quoted post is as long as a cut one. It has no `note_tweet` even when it is cut."""
+    # X counts most characters beyond the alphabets twice.
+    weight = len(raw) + sum(character > "\u10ff" for character in raw)
+    return int(post_id) > _FIRST_LONG_POST and weight >= _SHORTEST_CUT
 
 
 def _quoted(quote: Json, nested: bool) -> Post | None:

@@ -17,8 +17,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from xgate.config.errors import ConfigError
 from xgate.config.rates import Rate
+from xgate.config.tenants_file import DEFAULT_PATH
 
-DEFAULT_TENANTS_FILE = Path("xgate.toml")
 LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "::1"})
 REDIS_SCHEMES = ("redis://", "rediss://", "unix://", "redis+sentinel://", "rediss+sentinel://")
 SOURCES = (
@@ -179,8 +179,8 @@ class Settings(BaseSettings):
 
     def tenants_path(self) -> Path | None:
         """The tenants file in use, or None for the single local tenant."""
-        if self.tenants_file is None and DEFAULT_TENANTS_FILE.exists():
-            return DEFAULT_TENANTS_FILE
+        if self.tenants_file is None and DEFAULT_PATH.exists():
+            return DEFAULT_PATH
         return self.tenants_file
 
 

@@ -84,6 +84,11 @@ class Tenant(Table, frozen=True):
     def bucket(self) -> Bucket:
         return Rate.parse(self.rate).with_burst(self.burst)
 
+    @property
+    def keyless(self) -> bool:
+        """Whether it may use the keyless sources, and what they put in the shared cache."""
+        return self.x_api is None or self.x_api.use != "only"
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Caller:

@@ -68,6 +68,14 @@ class RateLimited(Fault):
         super().__init__(f"{what} Try again in {self.retry_after} s.")
 
 
+class OverShare(RateLimited):
+    """One tenant's refusal, which says nothing about whether another may draw."""
+
+    def __init__(self, source: str, tenant: str, retry_after: float) -> None:
+        super().__init__(f"This tenant has used its share of {source}.", retry_after)
+        self.tenant = tenant
+
+
 class Internal(Fault):
     code, status = "internal", 500
 
@@ -104,6 +112,14 @@ class SourceDown(SourceFailure):
     kind = "down"
 
 
+class SourceUnreachable(SourceDown):
+    """No connection was made, so the request was never sent."""
+
+
+class SourceSilent(SourceDown):
+    """The request's time ran out."""
+
+
 class SourceChanged(SourceFailure):
     """An answer of a shape that we do not know. Several in a row rest the source."""
 
@@ -138,7 +154,7 @@ def no_source_could(what: str, failures: list[SourceFailure | RateLimited]) -> F
     """The fault for a job that every source failed at. `what` reads like "read post 20"."""
     waits = [failure for failure in failures if isinstance(failure, RateLimited)]
     if waits:
-        return min(waits, key=lambda wait: wait.retry_after)
+        return min(waits, key=lambda wait: (not isinstance(wait, OverShare), wait.retry_after))
     reasons = "; ".join(f"{f.source}: {f}" for f in failures if isinstance(f, SourceFailure))
     return Unavailable(
         f"Could not {what} ({reasons or 'no source is turned on'}). "

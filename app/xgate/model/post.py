@@ -3,9 +3,23 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec.structs import replace
+
 from xgate.model.record import Record
 
 BRIEF_TEXT = 100
+LASTING = (
+    "created_at",
+    "lang",
+    "media",
+    "card",
+    "article",
+    "reply_to",
+    "quoted_tweet",
+    "edited",
+    "original_id",
+    "superseded_by",
+)
 
 
 class Author(Record, frozen=True, kw_only=True):
@@ -114,3 +128,20 @@ class Post(Record, frozen=True, kw_only=True):
             stale=self.stale,
             unavailable=self.unavailable,
         )
+
+    def noting(self, note: str) -> "Post":
+        return replace(self, notes=(*self.notes, note))
+
+    def completed_from(self, other: "Post | None") -> "Post":
+        """This copy, with the lasting facts that only another copy of the same post has.
+
+        The text under one ID never changes. Counts do, so they are never borrowed.
+        """
+        if other is None or other.id != self.id or self.unavailable or other.unavailable:
+            return self
+        gains = {name: getattr(self, name) or getattr(other, name) for name in LASTING}
+        if self.truncated and (not other.truncated or len(other.text) > len(self.text)):
+            gains |= {"text": other.text, "links": other.links, "truncated": other.truncated}
+        if self.quoted_tweet is not None:
+            gains["quoted_tweet"] = self.quoted_tweet.completed_from(other.quoted_tweet)
+        return replace(self, **gains)

@@ -1,0 +1,45 @@
+"""The `xgate` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import typer
+
+from xgate.cli import call, serve, tenants
+from xgate.config.errors import ConfigError
+
+app = typer.Typer(
+    help="One MCP URL through which a team's agents read and search X.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(serve.serve)
+app.command()(serve.stdio)
+app.command()(call.call)
+app.add_typer(tenants.tenant_commands, name="tenant")
+app.add_typer(tenants.key_commands, name="key")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from xgate.config.version import version
+
+        typer.echo(f"xgate {version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="xgate")
+    except ConfigError as error:
+        typer.echo(f"xgate: {error}", err=True)
+        raise SystemExit(1) from None

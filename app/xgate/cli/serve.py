@@ -1,0 +1,77 @@
+"""xgate serve and xgate stdio."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from xgate.cli.running import run
+from xgate.config.errors import ConfigError
+
+if TYPE_CHECKING:
+    from xgate.config.settings import Settings
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Any but loopback needs a tenants file.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8080,
+) -> None:
+    """Run the gateway: MCP and REST over HTTP."""
+    run(_serve(host, port))
+
+
+def stdio() -> None:
+    """Serve the same tools to one local MCP client."""
+    run(_stdio())
+
+
+async def _serve(host: str, port: int) -> None:
+    import gc
+    import signal
+
+    from xgate.config.settings import load_settings
+    from xgate.services.requirements import check_serving
+    from xgate.transports.listener import Server, is_loopback, listen, serving_metrics
+    from xgate.wiring import open_gateway, open_http_app
+
+    settings = load_settings()
+    check_serving(settings, host, is_loopback(host))
+    async with open_gateway(settings) as gateway:
+        context = gateway.core.context
+        with listen(host, port) as socket, serving_metrics(host, context):
+            async with open_http_app(gateway) as app:
+                server = Server(app, settings.call_deadline)
+                for stop in (signal.SIGINT, signal.SIGTERM):
+                    signal.signal(stop, server.handle_exit)
+                gc.freeze()  # what was loaded stays, so the collector need not walk it again
+                typer.echo(_welcome(settings, host, socket.getsockname()[1]))
+                await server.serve([socket])
+        context.log.info("stopping")
+
+
+def _welcome(settings: "Settings", host: str, port: int) -> str:
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    name = f"[{name}]" if ":" in name else name
+    url = f"{settings.public_url or f'http://{name}:{port}'}/mcp"
+    tenants = settings.tenants_path()
+    header = ' --header "Authorization: Bearer KEY"' if tenants else ""
+    store = "Redis" if settings.redis_url else "embedded, and lost on exit (see XGATE_REDIS_URL)"
+    return (
+        f"xgate is serving at {url}\n"
+        f"  Keys:   {f'from {tenants}' if tenants else 'none needed; this machine only'}\n"
+        f"  Store:  {store}\n"
+        f"  Client: claude mcp add --transport http xgate {url}{header}"
+    )
+
+
+async def _stdio() -> None:
+    from xgate.config.settings import load_settings
+    from xgate.model.faults import Unauthorized
+    from xgate.transports.mcp_stdio import serve_stdio
+    from xgate.wiring import open_gateway
+
+    async with open_gateway(load_settings()) as gateway:
+        try:
+            gateway.shell_caller()
+        except Unauthorized as fault:
+            raise ConfigError(f"XGATE_KEY: {fault.message}") from None
+        await serve_stdio(gateway.dispatcher, gateway.shell_caller)

@@ -1,0 +1,167 @@
+"""xgate tenant and xgate key."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from xgate.cli.running import print_table, run
+from xgate.config.errors import ConfigError
+
+if TYPE_CHECKING:
+    from xgate.config.settings import Settings
+
+tenant_commands = typer.Typer(help="Add, list and remove tenants.", no_args_is_help=True)
+key_commands = typer.Typer(help="Add, list and revoke keys.", no_args_is_help=True)
+
+RateOption = Annotated[str | None, typer.Option(help="Calls, such as 600/minute.")]
+BurstOption = Annotated[int | None, typer.Option(min=1, help="The most calls at once.")]
+
+
+@tenant_commands.command("add")
+def add_tenant(tenant: str, rate: RateOption = None, burst: BurstOption = None) -> None:
+    """Add a tenant, and make the tenants file if there is none."""
+    from xgate.config import tenants_edit
+    from xgate.config.tenants import DEFAULT_RATE
+
+    path = _path()
+    tenants_edit.add_tenant(path, tenant, {"rate": _rate(rate or DEFAULT_RATE), "burst": burst})
+    typer.echo(f"Added {tenant} to {path}. Next: xgate key add {tenant} NAME", err=True)
+
+
+@tenant_commands.command("list")
+def list_tenants() -> None:
+    """List the tenants."""
+    from xgate.config.tenants_file import read_tenants
+
+    tenants = read_tenants(_path()).by_name.items()
+    rows = [(name, t.rate, int(t.bucket.size), len(t.keys)) for name, t in tenants]
+    print_table(("TENANT", "RATE", "BURST", "KEYS"), rows)
+
+
+@tenant_commands.command("remove")
+def remove_tenant(tenant: str) -> None:
+    """Remove a tenant, and revoke all its keys."""
+    from xgate.config import tenants_edit
+    from xgate.config.tenants_file import pick, read_tenants
+
+    path = _path()
+    keys = pick(read_tenants(path).by_name, "tenant", tenant).keys
+    _revoke([key.sha256 for key in keys.values()], lambda: tenants_edit.remove_tenant(path, tenant))
+    typer.echo(f"Removed {tenant} and its keys.", err=True)
+
+
+@key_commands.command("add")
+def add_key(
+    tenant: str,
+    name: Annotated[str, typer.Argument(help="Whose it is; logs and usage show it.")] = "default",
+    scopes: Annotated[
+        list[str] | None,
+        typer.Option("--scopes", "--scope", help="read (default), grok, account, write, approve."),
+    ] = None,
+    expires: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Its last day, in UTC.")
+    ] = None,
+    rate: RateOption = None,
+    burst: BurstOption = None,
+    monthly_usd: Annotated[float | None, typer.Option(min=0, help="Its own spend cap.")] = None,
+) -> None:
+    """Make a key and print it, once."""
+    from typing import get_args
+
+    from xgate.config import tenants_edit
+    from xgate.config.tenants import Scope
+
+    wanted = ",".join(scopes or ["read"]).lower().replace(",", " ").split()
+    if not wanted or set(wanted) - set(get_args(Scope)):
+        raise ConfigError(f"--scopes takes any of: {', '.join(get_args(Scope))}")
+    fields = {
+        "scopes": wanted,
+        "expires": expires.date() if expires else None,
+        "rate": _rate(rate) if rate else None,
+        "burst": burst,
+        "monthly_usd": monthly_usd,
+    }
+    typer.echo(tenants_edit.add_key(_path(), tenant, name, fields))
+    typer.echo("Keep this key now: only its digest is stored.", err=True)
+
+
+@key_commands.command("list")
+def list_keys(tenant: Annotated[str | None, typer.Argument()] = None) -> None:
+    """List one tenant's keys, or everyone's. The keys themselves are not stored."""
+    from xgate.config.tenants_file import pick, read_tenants
+
+    tenants = read_tenants(_path()).by_name
+    if tenant is not None:
+        tenants = {tenant: pick(tenants, "tenant", tenant)}
+    rows = [
+        (owner, name, ",".join(key.scopes), key.expires, key.rate, key.monthly_usd)
+        for owner, setup in tenants.items()
+        for name, key in setup.keys.items()
+    ]
+    print_table(("TENANT", "KEY", "SCOPES", "EXPIRES", "RATE", "MONTHLY_USD"), rows)
+
+
+@key_commands.command("revoke")
+def revoke_key(tenant: str, name: str) -> None:
+    """Shut a key out on every replica at once."""
+    from xgate.config import tenants_edit
+    from xgate.config.tenants_file import pick, read_tenants
+
+    path = _path()
+    key = pick(pick(read_tenants(path).by_name, "tenant", tenant).keys, "key", name)
+    _revoke([key.sha256], lambda: tenants_edit.remove_key(path, tenant, name))
+    typer.echo(f"Revoked {tenant}'s key {name}.", err=True)
+
+
+def _path() -> Path:
+    # Read directly: loading all the settings would double the time these commands take.
+    from xgate.config.tenants_file import DEFAULT_PATH
+
+    return Path(os.environ.get("XGATE_TENANTS_FILE", "").strip() or DEFAULT_PATH).expanduser()
+
+
+def _rate(text: str) -> str:
+    from xgate.config.rates import Rate
+
+    try:
+        return str(Rate.parse(text))
+    except ValueError as error:
+        raise ConfigError(f"--rate: {error}") from None
+
+
+def _revoke(digests: list[str], edit_file: Callable[[], None]) -> None:
+    """Marks the keys in Redis and edits the file. Each half is tried even if the other fails."""
+    from xgate.config.settings import load_settings
+
+    settings = load_settings()
+    marked = settings.redis_url is not None and run(_mark(settings, digests))
+    try:
+        edit_file()
+    except ConfigError as error:
+        meanwhile = "Redis shuts the key out for 24 hours" if marked else "The key still works"
+        raise ConfigError(f"The file was not edited: {error}. {meanwhile}") from None
+    if settings.redis_url is not None and not marked:
+        raise ConfigError(
+            "The file was edited, but Redis did not take the mark, so each replica honours "
+            "the key until it sees the new file"
+        )
+
+
+async def _mark(settings: "Settings", digests: list[str]) -> bool:
+    from xgate.model.faults import StoreAway
+    from xgate.store.admission import mark_revoked
+    from xgate.wiring import open_context, open_store
+
+    async with (
+        open_context(settings) as context,
+        open_store("state", settings.redis_url, context) as store,
+    ):
+        try:
+            await mark_revoked(store, digests)
+        except StoreAway:
+            return False
+    return True

@@ -1,0 +1,169 @@
+"""Reads posts through the shared cache, and says what is missing from them."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+from xgate.config.tenants import Caller
+from xgate.model.faults import Fault, NotFound, RateLimited, Unavailable
+from xgate.model.post import Post
+from xgate.model.reference import ShortLink
+from xgate.services.links import Links
+from xgate.services.post_sources import PostSources
+from xgate.store.cache import Cache, Entry
+from xgate.store.redis import Store
+from xgate.telemetry.context import Context
+
+STALE_SECONDS = 3600
+UNSETTLED_SECONDS = 60  # the longest life of a `not_found`, or of a post with text missing
+SOURCES_PART = 0.9  # of the call's deadline; the rest is for finding a stale copy
+
+# Ranks in the cache: text missing and FxTwitter not asked; asked in vain; nothing more to learn.
+UNENRICHED, INCOMPLETE, SETTLED = 0, 1, 2
+
+
+class Known(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A post, or why there is none."""
+
+    post: Post | None = None
+    gone: str = ""
+
+
+class OwnPosts(Protocol):
+    """A source on a tenant's own credentials. What it reads stays out of the shared cache."""
+
+    async def post(self, caller: Caller, post_id: str, fresh: bool) -> Post:
+        """Raises NotFound on evidence, or another Fault when it cannot tell."""
+
+
+class Posts:
+    def __init__(
+        self,
+        sources: PostSources,
+        links: Links,
+        store: Store,
+        context: Context,
+        own: OwnPosts | None = None,
+    ) -> None:
+        self._sources = sources
+        self._links = links
+        self._context = context
+        self._own = own
+        self._cache = Cache("post", Known, store, context)
+
+    async def read(
+        self,
+        caller: Caller,
+        reference: str | ShortLink,
+        *,
+        enrich: bool | None = None,
+        resolve_links: bool | None = None,
+        include_quoted: bool = True,
+        fresh: bool = False,
+    ) -> Post:
+        """The post that a parsed reference names. None takes an option from the settings."""
+        settings = self._context.settings
+        if isinstance(reference, ShortLink):
+            reference = await self._links.post_id(caller, reference, fresh)
+        enrich = settings.enrich if enrich is None else enrich
+
+        if self._own is not None and not caller.setup.keyless:
+            post = await self._own.post(caller, reference, fresh)
+        elif not fresh and (entry := self._cache.peek(reference, SETTLED)):
+            post = _post_in(entry)
+        else:
+            post = await self._fetch(caller, reference, enrich, fresh)
+
+        if not include_quoted:
+            post = replace(post, quoted_tweet=None)
+        if not post.whole:
+            post = post.noting(_what_is_missing(post, enrich))
+        if settings.resolve_links if resolve_links is None else resolve_links:
+            post = await self._links.expand(caller, post, fresh)
+        return post
+
+    async def remember(self, posts: Iterable[Post]) -> None:
+        """Fills the shared cache with public posts that a keyless source gave in some list."""
+
+        async def keep(post: Post) -> None:
+            known = await self._cache.last_known(post.id)
+            post = replace(post, reposted_by=None, notes=())  # nothing of how it was found
+            await self._cache.put(post.id, self._entry(post, known))
+
+        await asyncio.gather(*(keep(post) for post in posts if post.whole and not post.unavailable))
+
+    async def _fetch(self, caller: Caller, post_id: str, enrich: bool, fresh: bool) -> Post:
+        try:
+            post = await self._fetch_keyless(caller.tenant, post_id, enrich, fresh)
+        except (Unavailable, RateLimited, TimeoutError):
+            if second := await self._ask_own(caller, post_id, fresh):
+                return second
+            if not fresh and (stale := await self._last_known(post_id)):
+                return stale
+            raise
+        if enrich and not post.whole and (second := await self._ask_own(caller, post_id, fresh)):
+            return second.completed_from(post)
+        return post
+
+    async def _fetch_keyless(self, tenant: str, post_id: str, enrich: bool, fresh: bool) -> Post:
+        rank = INCOMPLETE if enrich else UNENRICHED
+        brief_life = min(UNSETTLED_SECONDS, self._context.settings.tweet_cache_ttl)
+
+        async def load(known: Entry[Known] | None) -> Entry[Known]:
+            try:
+                found = await self._sources.fetch(tenant, post_id, enrich)
+            except NotFound as gone:
+                # Kept on after its minute, only to outdate the copies in other replicas' memory.
+                now = self._context.now()
+                return Entry(Known(gone=gone.message), now, brief_life, SETTLED, STALE_SECONDS)
+            entry = self._entry(found.post, known)
+            if _post_in(entry).whole:
+                return entry
+            return replace(entry, ttl=brief_life, rank=UNENRICHED if found.held_back else rank)
+
+        async with asyncio.timeout(self._context.settings.call_deadline * SOURCES_PART):
+            return _post_in(await self._cache.fetch(post_id, load, tenant, rank=rank, fresh=fresh))
+
+    def _entry(self, post: Post, known: Entry[Known] | None) -> Entry[Known]:
+        post = post.completed_from(known.value.post if known else None)
+        ttl = self._context.settings.tweet_cache_ttl
+        return Entry(Known(post), self._context.now(), ttl, SETTLED, STALE_SECONDS)
+
+    async def _ask_own(self, caller: Caller, post_id: str, fresh: bool) -> Post | None:
+        if self._own is None or caller.setup.x_api is None:
+            return None
+        try:
+            return await self._own.post(caller, post_id, fresh)
+        except NotFound:
+            raise
+        except Fault:
+            return None
+
+    async def _last_known(self, post_id: str) -> Post | None:
+        known = await self._cache.last_known(post_id)
+        if known is None or known.value.post is None:
+            return None
+        self._context.metrics.stale_served.inc()
+        minutes = round((self._context.now() - known.at) / 60)
+        return replace(known.value.post, stale=True).noting(
+            f"No source could be asked, so this is a copy from {minutes} min ago. "
+            "The post may have changed or gone since."
+        )
+
+
+def _post_in(entry: Entry[Known]) -> Post:
+    if entry.value.post is None:
+        raise NotFound(entry.value.gone)
+    return entry.value.post
+
+
+def _what_is_missing(post: Post, enrich: bool) -> str:
+    cut = post if post.truncated else post.quoted_tweet
+    whose = "this post" if cut is post else "the quoted post"
+    what = "The body of the Article in" if cut and cut.article else "Part of the text of"
+    if enrich:
+        return f"{what} {whose} is missing: no source could give it. Try again in a minute."
+    return f"{what} {whose} is missing. Call get_tweet with enrich=true to get it."

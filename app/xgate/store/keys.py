@@ -1,0 +1,50 @@
+"""Every Redis key name, so that isolation between tenants is one screen to review.
+
+No name holds a secret or a query. Tenant and key names cannot hold a colon or a brace.
+"""
+
+import hashlib
+
+# Raise this when the shape of anything cached changes, so that old and new replicas can run
+# side by side.
+CACHE_FORMAT = 1
+
+PROBE = "xgate:probe"
+
+
+def _of_tenant(tenant: str, rest: str) -> str:
+    return f"xgate:t:{{{tenant}}}:{rest}"  # the braces keep a tenant in one Cluster slot
+
+
+def fingerprint(text: str) -> str:
+    """A name for text that must not appear in a key."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def tenant_bucket(tenant: str) -> str:
+    return _of_tenant(tenant, "bucket")
+
+
+def key_bucket(tenant: str, key: str) -> str:
+    return _of_tenant(tenant, f"bucket:{key}")
+
+
+def revoked(digest: str) -> str:
+    return f"xgate:revoked:{digest}"
+
+
+def source_state(source: str, part: str) -> str:
+    return f"xgate:source:{{{source}}}:{part}"
+
+
+def cached(cache: str, name: str) -> str:
+    return f"xgate:cache{CACHE_FORMAT}:{{{cache}:{name}}}"
+
+
+def cache_lease(cache: str, name: str) -> str:
+    return f"{cached(cache, name)}:lease"
+
+
+def private_name(tenant: str, text: str) -> str:
+    """The name, within a cache, of something that belongs to one tenant."""
+    return f"{tenant}:{fingerprint(text)}"

@@ -1,0 +1,61 @@
+"""What a tool is. One entry puts it on MCP, stdio, REST, OpenAPI and `xgate call`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from xgate.config.tenants import Caller, Scope
+from xgate.model.record import Record
+from xgate.tools.schemas import Schema, flat_schema
+
+A = TypeVar("A", bound="Arguments")
+
+Progress = Callable[[str], Awaitable[None]]
+
+
+class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A tool's arguments. Describe and bound each with `Annotated[..., msgspec.Meta(...)]`.
+
+    `__post_init__` may raise InvalidArgument; it runs before the call is admitted.
+    """
+
+
+class Call(msgspec.Struct, frozen=True, gc=False):
+    caller: Caller
+    request_id: str
+    deadline: float  # on the event loop's clock
+    progress: Progress | None  # set when the client can be told how a slow tool is getting on
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool(Generic[A]):
+    name: str
+    title: str
+    description: str
+    arguments: type[A]
+    result: type[Record]
+    run: Callable[[Call, A], Awaitable[Record]]
+    scope: Scope = "read"
+    offered: Callable[[Caller], bool] | None = None  # for a tool that needs some set-up
+    slow: bool = False  # answered on a stream, with progress, and never on the direct lane
+    read_only: bool = True
+    destructive: bool = False
+    idempotent: bool = True
+    open_world: bool = True
+
+    def allows(self, caller: Caller) -> bool:
+        return self.scope in caller.scopes and (self.offered is None or self.offered(caller))
+
+    @cached_property
+    def input_schema(self) -> Schema:
+        return flat_schema(self.arguments, for_input=True)
+
+    @cached_property
+    def output_schema(self) -> Schema:
+        return flat_schema(self.result, for_input=False)
+
+
+AnyTool = Tool[Any]

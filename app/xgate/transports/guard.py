@@ -1,0 +1,79 @@
+"""The checks that every HTTP request passes first: Host, Origin, identity and size."""
+
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from starlette.types import Message, Receive
+
+from xgate.config.settings import LOOPBACK_NAMES, Settings
+from xgate.config.tenants import Caller
+from xgate.model.faults import ForbiddenOrigin, TooLarge, UnknownHost
+from xgate.services.directory import Directory
+
+MOST_BODY = 256 * 1024
+
+Headers = dict[bytes, bytes]
+
+
+class ClientGone(Exception):
+    """The client hung up before it had sent its request."""
+
+
+class Guard:
+    def __init__(self, directory: Directory, settings: Settings) -> None:
+        self._directory = directory
+        self._hosts = {*LOOPBACK_NAMES, *(host.strip("[]") for host in settings.allowed_hosts)}
+        self._hosts.update(settings.allowed_hosts)
+        if settings.public_url:
+            self._hosts.add(urlsplit(settings.public_url).hostname or "")
+        self._is_ours = lru_cache(maxsize=256)(self._names_us)
+
+    def check_address(self, headers: Headers) -> None:
+        """Stops a web page from reaching the gateway through its visitor's browser."""
+        if "*" not in self._hosts and not self._is_ours(b"//" + headers.get(b"host", b"")):
+            raise UnknownHost("This Host is not served here. Add it to XGATE_ALLOWED_HOSTS.")
+        origin = headers.get(b"origin")
+        if origin is not None and not self._is_ours(origin):
+            raise ForbiddenOrigin(
+                "Pages from this Origin may not call the gateway. "
+                "Add its host to XGATE_ALLOWED_HOSTS."
+            )
+
+    async def identify(self, headers: Headers) -> Caller:
+        scheme, _, key = headers.get(b"authorization", b"").strip().partition(b" ")
+        return self._directory.identify(key.strip() if scheme.lower() == b"bearer" else None)
+
+    def _names_us(self, address: bytes) -> bool:
+        try:
+            parts = urlsplit(address.decode("ascii"))
+        except ValueError:
+            return False
+        if "@" in parts.netloc or parts.path or parts.netloc == "*":
+            return False
+        return parts.hostname in self._hosts or parts.netloc.lower() in self._hosts
+
+
+async def read_body(headers: Headers, receive: Receive) -> bytes:
+    """The whole body. One that is declared too large is refused before any of it is read."""
+    size = int(headers.get(b"content-length", 0))
+    chunks: list[bytes] = []
+    received = 0
+    while size <= MOST_BODY and received <= MOST_BODY:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise ClientGone
+        chunks.append(message["body"])
+        received += len(chunks[-1])
+        if not message.get("more_body") and received <= MOST_BODY:
+            return b"".join(chunks)
+    raise TooLarge("The request is larger than 256 KiB.")
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """A `receive` for the next app, which gives it the body that was already read."""
+    unread = [body]
+
+    async def replay() -> Message:
+        return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+
+    return replay

@@ -94,13 +94,13 @@ class Settings(BaseSettings):
 
     tenants_file: HomePath | None = None
     key: SecretStr | None = None
-    redis_url: RedisUrl | None = Field(None, repr=False)
-    cache_redis_url: RedisUrl | None = Field(None, repr=False)
+    redis_url: RedisUrl | None = Field(default=None, repr=False)
+    cache_redis_url: RedisUrl | None = Field(default=None, repr=False)
     public_url: Annotated[str, AfterValidator(_public_origin)] | None = None
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, PlainValidator(_host_list)] = Field(
-        (), validate_default=False
+        default=(), validate_default=False
     )
-    metrics_port: int = Field(9464, ge=0, le=65535)
+    metrics_port: int = Field(default=9464, ge=0, le=65535)
     log_level: Annotated[
         Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"], BeforeValidator(str.upper)
     ] = "INFO"
@@ -111,12 +111,12 @@ class Settings(BaseSettings):
     search_cache_ttl: Lifetime = 180
     link_cache_ttl: Lifetime = 3600
     profile_cache_ttl: Lifetime = 900
-    cache_max_entries: int = Field(5000, ge=1)
+    cache_max_entries: int = Field(default=5000, ge=1)
 
     enrich: bool = True
     resolve_links: bool = True
-    user_agent: str | None = Field(None, pattern=r"^[ -~]+$")
-    health_tweet_id: str = Field("1925502601757372656", pattern=r"^[0-9]{1,20}$")
+    user_agent: str | None = Field(default=None, pattern=r"^[ -~]+$")
+    health_tweet_id: str = Field(default="1925502601757372656", pattern=r"^[0-9]{1,20}$")
 
     syndication_url: SourceUrl = "https://cdn.syndication.twimg.com"
     syndication_rate: SourceRate = Rate(1200, "minute")
@@ -145,23 +145,23 @@ class Settings(BaseSettings):
         Literal["auto", "fxtwitter", "parallel", "exa", "brave-api", "ddg", "brave"],
         BeforeValidator(lambda name: name.lower().replace("_", "-")),
     ] = "auto"
-    mcp_results: int = Field(20, ge=1, le=20)
-    brave_country: str = Field("us", pattern=r"^[A-Za-z]{2,3}$")
-    parallel_api_key: SecretStr | None = Field(None, validation_alias="PARALLEL_API_KEY")
-    exa_api_key: SecretStr | None = Field(None, validation_alias="EXA_API_KEY")
-    brave_api_key: SecretStr | None = Field(None, validation_alias="BRAVE_API_KEY")
+    mcp_results: int = Field(default=20, ge=1, le=20)
+    brave_country: str = Field(default="us", pattern=r"^[A-Za-z]{2,3}$")
+    parallel_api_key: SecretStr | None = Field(default=None, validation_alias="PARALLEL_API_KEY")
+    exa_api_key: SecretStr | None = Field(default=None, validation_alias="EXA_API_KEY")
+    brave_api_key: SecretStr | None = Field(default=None, validation_alias="BRAVE_API_KEY")
 
     local_usd: Lifetime = 5
     grok_timeout: Seconds = 180
-    grok_max_turns: int = Field(6, ge=1)
+    grok_max_turns: int = Field(default=6, ge=1)
     grok_home: HomePath = Path("~/.xgate/grok")
     grok_model: str | None = None
-    grok_bin: str | None = Field(None, validation_alias="GROK_BIN")
+    grok_bin: str | None = Field(default=None, validation_alias="GROK_BIN")
     xai_base_url: Annotated[str, AfterValidator(_web_address)] = Field(
-        "https://api.x.ai/v1", validation_alias="XAI_BASE_URL"
+        default="https://api.x.ai/v1", validation_alias="XAI_BASE_URL"
     )
-    xai_model: str = Field("grok-4.6", validation_alias="XAI_MODEL")
-    xai_api_key: SecretStr | None = Field(None, validation_alias="XAI_API_KEY")
+    xai_model: str = Field(default="grok-4.6", validation_alias="XAI_MODEL")
+    xai_api_key: SecretStr | None = Field(default=None, validation_alias="XAI_API_KEY")
 
     oidc_issuer: Annotated[str, AfterValidator(_sign_in_address)] | None = None
     oidc_client_id: str | None = None

@@ -131,7 +131,7 @@ class Tenants:
 
 def _caller(tenant_name: str, tenant: Tenant, key_name: str, key: Key) -> Caller:
     own_limit = key.rate is not None or key.burst is not None
-    last_moment = key.expires and datetime.combine(key.expires, time.max, UTC)
+    last_moment = datetime.combine(key.expires, time.max, UTC) if key.expires else None
     return Caller(
         tenant=tenant_name,
         key=key_name,

@@ -24,7 +24,7 @@ CASELESS = frozenset({"sha256", "scopes", "backend", "use", "domains"})
 
 
 class _File(Table, frozen=True):
-    tenants: dict[str, Any] = {}
+    tenants: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 class _Mistake(Exception):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from xgate.model.record import Record
 
 BRIEF_TEXT = 100
+BODY = ("text", "links", "truncated", "notes")
 LASTING = (
     "created_at",
     "lang",
@@ -141,7 +142,7 @@ class Post(Record, frozen=True, kw_only=True):
             return self
         gains = {name: getattr(self, name) or getattr(other, name) for name in LASTING}
         if self.truncated and (not other.truncated or len(other.text) > len(self.text)):
-            gains |= {"text": other.text, "links": other.links, "truncated": other.truncated}
+            gains |= {name: getattr(other, name) for name in BODY}
         if self.quoted_tweet is not None:
             gains["quoted_tweet"] = self.quoted_tweet.completed_from(other.quoted_tweet)
         return replace(self, **gains)

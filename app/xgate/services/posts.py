@@ -79,11 +79,9 @@ class Posts:
 
         if not include_quoted:
             post = replace(post, quoted_tweet=None)
-        if not post.whole:
-            post = post.noting(_what_is_missing(post, enrich))
         if settings.resolve_links if resolve_links is None else resolve_links:
             post = await self._links.expand(caller, post, fresh)
-        return post
+        return post if post.whole else post.noting(_what_is_missing(post, enrich))
 
     async def remember(self, posts: Iterable[Post]) -> None:
         """Fills the shared cache with public posts that a keyless source gave in some list."""
@@ -164,6 +162,8 @@ def _what_is_missing(post: Post, enrich: bool) -> str:
     cut = post if post.truncated else post.quoted_tweet
     whose = "this post" if cut is post else "the quoted post"
     what = "The body of the Article in" if cut and cut.article else "Part of the text of"
+    # A source that cannot tell whether it cut a quoted post says so in a note on it.
+    missing = "may be missing" if cut is not post and cut and cut.notes else "is missing"
     if enrich:
-        return f"{what} {whose} is missing: no source could give it. Try again in a minute."
-    return f"{what} {whose} is missing. Call get_tweet with enrich=true to get it."
+        return f"{what} {whose} {missing}: no source could give it. Try again in a minute."
+    return f"{what} {whose} {missing}. Call get_tweet with enrich=true to get it."

@@ -39,7 +39,9 @@ def _through_sentinel(url: str, options: dict[str, Any]) -> Redis:
     if not service:
         raise ValueError("the address names no Sentinel service")
 
-    shared: dict[str, Any] = dict(parse_url(f"{scheme}://{login}{at}master/{database}{mark}{query}"))
+    shared: dict[str, Any] = dict(
+        parse_url(f"{scheme}://{login}{at}master/{database}{mark}{query}")
+    )
     del shared["host"]
     shared["ssl"] = shared.pop("connection_class", None) is not None
     sentinel_options = {name: value for name, value in shared.items() if name.startswith("ssl")}
@@ -49,8 +51,8 @@ def _through_sentinel(url: str, options: dict[str, Any]) -> Redis:
         "socket_connect_timeout": SENTINEL_WAIT,
     }
     addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
-    sentinel = Sentinel(  # type: ignore[no-untyped-call]
-        [(address.hostname, address.port or 26379) for address in addresses],
+    sentinel = Sentinel(
+        [(address.hostname or "", address.port or 26379) for address in addresses],
         sentinel_kwargs=sentinel_options,
     )
     return cast(Redis, sentinel.master_for(service, **options, **shared))

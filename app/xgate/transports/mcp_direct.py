@@ -54,7 +54,9 @@ def tool_call_in(body: bytes) -> ToolCall | None:
 class DirectLane:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        server_info = {"io.modelcontextprotocol/serverInfo": {"name": "xgate", "version": version()}}
+        server_info = {
+            "io.modelcontextprotocol/serverInfo": {"name": "xgate", "version": version()}
+        }
         self._modern_fields = b',"resultType":"complete","_meta":' + encode(server_info)
         # A client sends the same envelope call after call, so the SDK's verdict is remembered.
         self._sdk_accepts = lru_cache(maxsize=1024)(_sdk_accepts)

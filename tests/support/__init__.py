@@ -1,0 +1,1 @@
+"""What tests, the demo, the drills and the benchmark share."""

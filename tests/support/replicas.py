@@ -87,12 +87,13 @@ class InProcess(Replica):
 
 
 class Process(Replica):
-    async def start(self, environment, port=0, prefix=()):
+    async def start(self, environment, port=0, prefix=(), host="127.0.0.1"):
         """`prefix` is a command to run it under, such as taskset."""
+        self.host = host
         self.metrics_port = int(environment.get("XGATE_METRICS_PORT") or free_port())
         with self.log_path.open("w") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *(*prefix, *XGATE, "serve", "--port", str(port)),
+                *(*prefix, *XGATE, "serve", "--host", host, "--port", str(port)),
                 env=environment | {"XGATE_METRICS_PORT": str(self.metrics_port)},
                 stdout=asyncio.subprocess.PIPE,
                 stderr=log,
@@ -100,7 +101,7 @@ class Process(Replica):
         self.welcome = (await self.process.stdout.read(4096)).decode()
         assert self.welcome, self.log_path.read_text()
         port = port or re.search(r":(\d+)/mcp", self.welcome)[1]
-        self.url = f"http://127.0.0.1:{port}"
+        self.url = f"http://{host}:{port}"
 
     async def stop(self):
         """Asks it to shut down, and gives its exit code."""
@@ -115,5 +116,5 @@ class Process(Replica):
     close = kill
 
     async def metrics_text(self):
-        async with self._session.get(f"http://127.0.0.1:{self.metrics_port}/metrics") as response:
+        async with self._session.get(f"http://{self.host}:{self.metrics_port}/metrics") as response:
             return await response.text()

@@ -126,10 +126,10 @@ class World:
         self.replicas.append(replica)
         return replica
 
-    async def spawn(self, port=0, prefix=(), **settings):
+    async def spawn(self, port=0, prefix=(), host="127.0.0.1", **settings):
         """A replica that is a real `xgate serve` process."""
         replica = Process(self.session, self._log_path())
-        await replica.start(await self.environment(**settings), port, prefix)
+        await replica.start(await self.environment(**settings), port, prefix, host)
         self.replicas.append(replica)
         return replica
 

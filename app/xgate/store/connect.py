@@ -22,8 +22,9 @@ def connect(url: str | None) -> Redis:
         "protocol": 2,
         "retry": Retry(NoBackoff(), 0),
         "socket_timeout": None,
-        "socket_keepalive": True,
     }
+    if not url.startswith("unix://"):  # a TCP option, which a socket connection refuses
+        options["socket_keepalive"] = True
     if "+sentinel://" in url:
         return _through_sentinel(url, options)
     return Redis.from_url(url, **options)

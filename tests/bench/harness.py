@@ -89,7 +89,7 @@ class Bench:
         return [statistics.median_low(speeds) for speeds in zip(*runs, strict=True)]
 
     async def against_sdk(self, what, replica, key, tool, calls, goals=None):
-        """A row for each revision in `goals`: our rate over the bare SDK's, for the same results."""
+        """A row for each revision in `goals`: our rate over the bare SDK's, on equal results."""
         answers = [[tool, call, await replica.client(key).call(tool, **call)] for call in calls]
         async with self.peer(answers) as peer:
             for revision, goal in (goals or {LEGACY: 2}).items():

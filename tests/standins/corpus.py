@@ -4,24 +4,7 @@ import random
 
 from tests.standins.x import FakePost
 
-WORDS = [
-    "the",
-    "a",
-    "launch",
-    "model",
-    "notes",
-    "today",
-    "why",
-    "it's",
-    "fast",
-    "&",
-    "small",
-    "café",
-    "数据",
-    "🙂",
-    '"quoted"',
-    "new\n",
-]
+WORDS = ["the", "launch", "notes", "today", "it's", "&", "café", "数据", "🙂", '"quoted"', "new\n"]
 
 
 def prose(chance, characters):

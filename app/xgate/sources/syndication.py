@@ -70,7 +70,7 @@ def token(post_id: str) -> str:
 
 def parse_post(reply: Reply, post_id: str) -> Post:
     tweet = _tweet_in(reply)
-    post = _post(tweet)
+    post = post_from_legacy(tweet)
     if post.id != post_id:
         versions = _versions(tweet)
         if post_id not in versions or post.id not in versions:
@@ -78,7 +78,7 @@ def parse_post(reply: Reply, post_id: str) -> Post:
         post = replace(post, notes=(*post.notes, f"Post {post_id} was edited. This is {post.id}."))
     if isinstance(reposted := tweet.get("retweeted_status"), dict):
         # A repost's own text is "RT @name: " and a cut copy.
-        original = _post(reposted)
+        original = post_from_legacy(reposted)
         return replace(
             original,
             reposted_by=post.author.username if post.author else None,
@@ -97,16 +97,18 @@ def _tweet_in(reply: Reply) -> Json:
     if not body:
         raise SourceUnsure("it gave an empty answer")
     if body.get("__typename") == "TweetTombstone":
-        raise read.gone(_reason(body)) or SourceUnsure("it withholds the post without saying why")
+        raise read.gone(tombstone_reason(body)) or SourceUnsure(
+            "it withholds the post without saying why"
+        )
     return body
 
 
-def _reason(tombstone: Json) -> str:
+def tombstone_reason(tombstone: Json) -> str:
     wording = (as_text(at(tombstone, "tombstone", "text", "text")) or "").lower()
     return next((why for words, why in _WORDINGS.items() if words in wording), "unavailable")
 
 
-def _post(tweet: Json, quoted: bool = False) -> Post:
+def post_from_legacy(tweet: Json, quoted: bool = False) -> Post:
     post_id, raw = as_id(tweet.get("id_str")), tweet.get("text")
     if post_id is None or not isinstance(raw, str):
         raise SourceChanged("its answer lacks a post's ID or text")
@@ -182,9 +184,9 @@ def _quoted(quote: Json, nested: bool) -> Post | None:
     if nested:
         return Post(id=post_id, url=post_url(post_id, as_text(at(quote, "user", "screen_name"))))
     try:
-        return _post(quote, quoted=True)
+        return post_from_legacy(quote, quoted=True)
     except (SourceChanged, SourceUnsure):
-        return Post(id=post_id, unavailable=_reason(quote))
+        return Post(id=post_id, unavailable=tombstone_reason(quote))
 
 
 def _versions(tweet: Json) -> list[str]:

@@ -29,6 +29,11 @@ def key_bucket(tenant: str, key: str) -> str:
     return _of_tenant(tenant, f"bucket:{key}")
 
 
+def account(tenant: str, part: str) -> str:
+    """The state of a tenant's signed-in account: its lease, pace, approvals and audit log."""
+    return _of_tenant(tenant, f"account:{part}")
+
+
 def revoked(digest: str) -> str:
     return f"xgate:revoked:{digest}"
 

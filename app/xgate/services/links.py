@@ -17,6 +17,11 @@ MOST_PER_POST = 20
 EXPANSION_WAIT = 1.5  # the post is in hand, and should not wait long for its links
 
 
+def short_codes_in(post: Post) -> list[str]:
+    quoted = post.quoted_tweet
+    return tco.short_codes(f"{post.text} {quoted.text}" if quoted else post.text)
+
+
 class Links:
     def __init__(self, http: Http, store: Store, context: Context) -> None:
         self._http = http
@@ -38,9 +43,7 @@ class Links:
 
     async def expand(self, caller: Caller, post: Post, fresh: bool = False) -> Post:
         """`post` with the t.co links that its source left in it expanded, or noted."""
-        codes = tco.short_codes(post.text)
-        if post.quoted_tweet is not None:
-            codes = list(dict.fromkeys(codes + tco.short_codes(post.quoted_tweet.text)))
+        codes = short_codes_in(post)
         if not codes or not caller.setup.keyless:
             return post
         targets: dict[str, str] = {}

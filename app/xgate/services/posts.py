@@ -11,7 +11,7 @@ from xgate.config.tenants import Caller
 from xgate.model.faults import Fault, NotFound, RateLimited, Unavailable
 from xgate.model.post import Post
 from xgate.model.reference import ShortLink
-from xgate.services.links import Links
+from xgate.services.links import Links, short_codes_in
 from xgate.services.post_sources import PostSources
 from xgate.store.cache import Cache, Entry
 from xgate.store.redis import Store
@@ -30,6 +30,7 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
 
     post: Post | None = None
     gone: str = ""
+    short_links: bool = False  # worked out once, since a long text is slow to search
 
 
 class OwnPosts(Protocol):
@@ -53,6 +54,13 @@ class Posts:
         self._context = context
         self._own = own
         self._cache = Cache("post", Known, store, context)
+
+    def at_hand(self, caller: Caller, reference: str | ShortLink) -> Post | None:
+        """What `read` gives by default, if memory has it and there is nothing to add to it."""
+        if isinstance(reference, ShortLink) or not caller.setup.keyless:
+            return None
+        entry = self._cache.peek(reference, SETTLED, usable=_needs_nothing)
+        return entry.value.post if entry else None
 
     async def read(
         self,
@@ -127,8 +135,9 @@ class Posts:
 
     def _entry(self, post: Post, known: Entry[Known] | None) -> Entry[Known]:
         post = post.completed_from(known.value.post if known else None)
+        value = Known(post, short_links=bool(short_codes_in(post)))
         ttl = self._context.settings.tweet_cache_ttl
-        return Entry(Known(post), self._context.now(), ttl, SETTLED, STALE_SECONDS)
+        return Entry(value, self._context.now(), ttl, SETTLED, STALE_SECONDS)
 
     async def _ask_own(self, caller: Caller, post_id: str, fresh: bool) -> Post | None:
         if self._own is None or caller.setup.x_api is None:
@@ -150,6 +159,10 @@ class Posts:
             f"No source could be asked, so this is a copy from {minutes} min ago. "
             "The post may have changed or gone since."
         )
+
+
+def _needs_nothing(known: Known) -> bool:
+    return known.post is not None and not known.short_links
 
 
 def _post_in(entry: Entry[Known]) -> Post:

@@ -85,10 +85,12 @@ class Cache(Generic[T]):
             for tier in ("memory", "redis", "joined", "miss")
         }
 
-    def peek(self, name: str, rank: int = 0) -> Entry[T] | None:
+    def peek(
+        self, name: str, rank: int = 0, usable: Callable[[T], bool] | None = None
+    ) -> Entry[T] | None:
         """A fresh entry of at least this rank, if memory has one."""
         held = self._memory.get(name)
-        if held is None:
+        if held is None or (usable is not None and not usable(held.entry.value)):
             return None
         now = self._now()
         if not held.entry.serves(now, rank) or (now > held.recheck_at and self._shared):

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import count
@@ -40,7 +40,7 @@ class Dispatcher:
         self._on_admitted = on_admitted
         self._loop = asyncio.get_running_loop()
         self._request_ids = map(f"{secrets.token_hex(6)}-{{:x}}".format, count(1))
-        self._in_flight: Counter[str] = Counter()
+        self._in_flight: defaultdict[str, int] = defaultdict(int)
         self._all_in_flight = 0
         context.metrics.in_flight.set_function(lambda: self._all_in_flight)
         # Looking labels up costs more than counting, so each set is bound once.
@@ -67,9 +67,12 @@ class Dispatcher:
                     await self._admission.admit(caller)
                 if self._on_admitted is not None:
                     self._on_admitted(caller, name)
-                deadline = self._loop.time() + self._context.settings.call_deadline
-                async with asyncio.timeout_at(deadline):
-                    result = await tool.run(Call(caller, request_id, deadline, progress), arguments)
+                result = tool.at_hand(caller, arguments) if tool.at_hand else None
+                if result is None:
+                    deadline = self._loop.time() + self._context.settings.call_deadline
+                    call = Call(caller, request_id, deadline, progress)
+                    async with asyncio.timeout_at(deadline):
+                        result = await tool.run(call, arguments)
             finally:
                 self._in_flight[caller.tenant] -= 1
                 self._all_in_flight -= 1

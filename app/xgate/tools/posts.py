@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable
+from itertools import repeat
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
 
+from xgate.config.tenants import Caller
 from xgate.model.faults import Fault, InvalidArgument, for_caller
 from xgate.model.post import Post
 from xgate.model.record import Record
@@ -75,22 +77,36 @@ def post_tools(posts: Posts) -> list[AnyTool]:
             fresh=options.fresh,
         )
 
+    def at_hand(caller: Caller, tweet: object, options: ReadOptions) -> Post | None:
+        if options.fresh or not options.include_quoted or not isinstance(tweet, str):
+            return None
+        return posts.at_hand(caller, parse_reference(tweet))
+
+    def tweet_at_hand(caller: Caller, arguments: GetTweet) -> Post | None:
+        return None if arguments.text_offset else at_hand(caller, arguments.tweet, arguments)
+
     async def get_tweet(call: Call, arguments: GetTweet) -> Post:
         post = await read(call, arguments.tweet, arguments)
         return _from_offset(post, arguments.text_offset) if arguments.text_offset else post
 
     async def get_tweets(call: Call, arguments: GetTweets) -> Batch:
-        async def item(given: object) -> Item:
-            echo = (given if isinstance(given, str) else encode(given).decode())[:MOST_ECHOED]
+        found: list[Post | Fault | None] = [None] * len(arguments.tweets)
+
+        async def fetch(place: int, tweet: object) -> None:
             try:
                 async with asyncio.timeout_at(call.deadline - ITEM_MARGIN):
-                    post = await read(call, as_text("tweets[]", given), arguments)
+                    found[place] = await read(call, as_text("tweets[]", tweet), arguments)
             except (Fault, TimeoutError) as error:
-                fault = for_caller(error, call.request_id)
-                return Item(echo, False, error=Problem(fault.code, fault.message))
-            return Item(echo, True, in_detail(post, arguments.detail))
+                found[place] = for_caller(error, call.request_id)
 
-        items = tuple(await asyncio.gather(*map(item, arguments.tweets)))
+        for place, tweet in enumerate(arguments.tweets):
+            try:
+                found[place] = at_hand(call.caller, tweet, arguments)
+            except InvalidArgument as fault:
+                found[place] = fault
+        await asyncio.gather(*(fetch(n, t) for n, t in enumerate(arguments.tweets) if not found[n]))
+
+        items = tuple(map(_item, arguments.tweets, found, repeat(arguments.detail)))
         succeeded = sum(item.ok for item in items)
         return Batch(succeeded, len(items) - succeeded, items)
 
@@ -105,6 +121,7 @@ def post_tools(posts: Posts) -> list[AnyTool]:
             arguments=GetTweet,
             result=Post,
             run=get_tweet,
+            at_hand=tweet_at_hand,
         ),
         Tool(
             name="get_tweets",
@@ -115,6 +132,13 @@ def post_tools(posts: Posts) -> list[AnyTool]:
             run=get_tweets,
         ),
     ]
+
+
+def _item(given: object, found: Post | Fault | None, detail: str) -> Item:
+    echo = (given if isinstance(given, str) else encode(given).decode())[:MOST_ECHOED]
+    if isinstance(found, Fault):
+        return Item(echo, False, error=Problem(found.code, found.message))
+    return Item(echo, True, in_detail(found, detail))
 
 
 def _from_offset(post: Post, offset: int) -> Post:

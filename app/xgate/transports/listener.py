@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from xgate.config.errors import ConfigError
 from xgate.telemetry.context import Context
+from xgate.transports.connection import Connection
 
 # Longer than a balancer's idle timeout, or it would reuse a connection just as we close it.
 KEEP_ALIVE = 650
@@ -40,6 +41,7 @@ class Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, call_deadline: float) -> None:
         config = uvicorn.Config(
             app,
+            http=Connection,
             interface="asgi3",
             lifespan="off",
             ws="none",

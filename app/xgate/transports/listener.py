@@ -17,6 +17,8 @@ from xgate.transports.connection import Connection
 # Longer than a balancer's idle timeout, or it would reuse a connection just as we close it.
 KEEP_ALIVE = 650
 BACKLOG = 2048
+# How long a stopping replica still answers on open connections, each time asking to close them.
+LAME_DUCK = 2
 
 
 def is_loopback(host: str) -> bool:
@@ -55,6 +57,15 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=int(call_deadline) + 2,
         )
         super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # A balancer takes a refused connection to another replica, but cannot repeat a call that
+        # it sent just as an idle connection closed. So refuse first, and close later.
+        for server in self.servers:
+            server.close()
+        if self.server_state.connections:
+            self.config.timeout_lame_duck = LAME_DUCK
+        await super().shutdown(sockets)
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:

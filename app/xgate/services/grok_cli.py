@@ -1,0 +1,90 @@
+"""Grok through its CLI, on one person's login, in a home of its own."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from xgate.config.settings import Settings
+from xgate.config.tenants import Grok
+from xgate.model.faults import SourceFailure, SourceUnreachable
+from xgate.model.grok import Answer, Question
+from xgate.services.grok_api import no_answer
+from xgate.services.grok_runs import OnStage
+from xgate.sources import grok_cli
+from xgate.upstream import process
+
+
+class GrokCli:
+    def __init__(self, environment: Mapping[str, str], settings: Settings) -> None:
+        self._settings = settings
+        self.home = settings.grok_home.resolve()  # its sandbox refuses a home behind a link
+        self.environment = grok_cli.environment(self.home, environment)
+
+    def program(self) -> str:
+        """Where the CLI is. Makes its home too, if need be. Raises SourceUnreachable."""
+        named = os.path.expanduser(self._settings.grok_bin or "grok")
+        found = shutil.which(named, path=self.environment.get("PATH"))
+        if found is None:
+            raise SourceUnreachable("it is not installed, or GROK_BIN is wrong")
+        try:
+            for folder in (self.home, grok_cli.state_folder(self.home)):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError:
+            raise SourceUnreachable("XGATE_GROK_HOME cannot be made") from None
+        return str(Path(found).absolute())
+
+    async def ask(self, tenant: str, setup: Grok, question: Question, on_stage: OnStage) -> Answer:
+        settings, output = self._settings, grok_cli.Output()
+
+        def on_line(line: bytes) -> None:
+            output.read(line)
+            on_stage(output.stage)
+
+        with tempfile.TemporaryDirectory(prefix="xgate-prompt-") as folder:
+            prompt = Path(folder, "prompt.txt")
+            prompt.write_bytes(grok_cli.prompt(question).encode())
+            words = grok_cli.arguments(
+                question, prompt, settings.grok_model, settings.grok_max_turns
+            )
+            try:
+                finished = await self.run(words, settings.grok_timeout, on_line)
+            except SourceFailure as failure:
+                raise no_answer("the Grok CLI", failure, settings.grok_timeout) from None
+        return output.answer(finished.exit_code, finished.stderr)
+
+    async def run(
+        self,
+        words: Sequence[str],
+        seconds: float,
+        on_line: Callable[[bytes], None] = lambda line: None,
+    ) -> process.Finished:
+        """Runs the CLI in an empty folder, and leaves no transcript. Raises SourceFailure."""
+        command = [self.program(), *words]
+        with tempfile.TemporaryDirectory(prefix="xgate-grok-") as name:
+            folder = Path(name)
+            try:
+                with self._home_lock(alone=False):
+                    return await process.run(command, self.environment, folder, seconds, on_line)
+            finally:
+                await asyncio.to_thread(self._clean, folder)
+
+    def _clean(self, folder: Path) -> None:
+        sessions = grok_cli.state_folder(self.home) / "sessions"
+        for transcript in sessions.glob(f"*{folder.name}"):  # named after the working folder
+            shutil.rmtree(transcript, ignore_errors=True)
+        # Runs share a search index of their prompts, so the last one out removes the rest.
+        with contextlib.suppress(BlockingIOError), self._home_lock(alone=True):
+            shutil.rmtree(sessions, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def _home_lock(self, alone: bool) -> Iterator[None]:
+        """A file lock, since `xgate call` and other replicas may use the same home."""
+        import fcntl  # here, so that the rest of xgate still loads on Windows
+
+        with (self.home / "runs.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            yield

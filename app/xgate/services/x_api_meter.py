@@ -1,0 +1,70 @@
+"""Every request to the official X API, on its tenant's token and within its caps."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from xgate.config.tenants import Caller
+from xgate.model.faults import RateLimited, SourceSkipped, SourceUnreachable
+from xgate.services.credentials import credential
+from xgate.sources import x_api
+from xgate.store.ledger import Ledger
+from xgate.telemetry.context import Context
+from xgate.upstream.exchange import Reply, Request
+from xgate.upstream.http import Http
+
+T = TypeVar("T")
+
+
+class XApiMeter:
+    def __init__(
+        self,
+        http: Http,
+        ledger: Ledger,
+        current_tool: Callable[[], str],
+        environment: Mapping[str, str],
+        context: Context,
+    ) -> None:
+        self._http = http
+        self._ledger = ledger
+        self.current_tool = current_tool
+        self._environment = environment
+        self._context = context
+
+    async def ask(
+        self, caller: Caller, request: Request, parse: Callable[[Reply], T], most_ticks: int
+    ) -> T:
+        """Raises what `Http.ask` and `Ledger.reserved` do, or LoginRequired."""
+        if caller.setup.x_api is None or not self._http.is_on(x_api.NAME):
+            raise skipped("turned off")
+        token = credential(self._environment, caller.setup.x_api.token_env, "X API token")
+        request = replace(request, headers={"Authorization": f"Bearer {token}"})
+        # Shielded, so that the real cost is still learnt when the caller leaves.
+        paying = self._context.background.start(self._paid(caller, request, parse, most_ticks))
+        return await asyncio.shield(paying)
+
+    async def _paid(
+        self, caller: Caller, request: Request, parse: Callable[[Reply], T], most_ticks: int
+    ) -> T:
+        tool = self.current_tool()
+        async with self._ledger.reserved(caller, "x_api", tool, most_ticks) as reservation:
+
+            def heard(reply: Reply) -> None:
+                if (ticks := x_api.cost_of(reply)) is not None:
+                    reservation.ticks = ticks
+                x_api.refuse_limits(reply, self._context.now())
+
+            try:
+                return await self._http.ask(
+                    x_api.NAME, caller.tenant, request, parse, private=True, heard=heard
+                )
+            except (SourceSkipped, SourceUnreachable, RateLimited):  # it was never sent
+                reservation.ticks = 0
+                raise
+
+
+def skipped(reason: str) -> SourceSkipped:
+    failure = SourceSkipped(reason)
+    failure.source = x_api.NAME
+    return failure

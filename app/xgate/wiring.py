@@ -1,6 +1,7 @@
 """Builds the object graph, once. No other module holds global state."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import AsyncIterator
@@ -10,11 +11,15 @@ from typing import TYPE_CHECKING, TextIO
 
 from xgate.config.errors import ConfigError
 from xgate.config.settings import Settings
-from xgate.config.tenants import Caller, Tenant
+from xgate.config.tenants import Caller
 from xgate.model.clock import Clock
 from xgate.model.faults import Unauthorized
+from xgate.services.citations import Citations
+from xgate.services.credentials import local_tenant
 from xgate.services.directory import Directory
+from xgate.services.grok import GrokSearch
 from xgate.services.links import Links
+from xgate.services.paid import Paid
 from xgate.services.post_sources import PostSources
 from xgate.services.posts import Posts
 from xgate.services.requirements import check_tenants
@@ -26,6 +31,7 @@ from xgate.telemetry.context import Context
 from xgate.telemetry.logs import open_log
 from xgate.telemetry.metrics import Metrics
 from xgate.tools.dispatcher import Dispatcher
+from xgate.tools.grok import grok_tools
 from xgate.tools.posts import post_tools
 from xgate.upstream.http import Http
 
@@ -92,7 +98,7 @@ async def open_store(name: str, url: str | None, context: Context) -> AsyncItera
 @contextlib.asynccontextmanager
 async def open_core(context: Context) -> AsyncIterator[Core]:
     settings = context.settings
-    directory = Directory(Tenant(), partial(check_tenants, settings), context)
+    directory = Directory(local_tenant(settings), partial(check_tenants, settings), context)
     async with contextlib.AsyncExitStack() as stack:
         state = await stack.enter_async_context(open_store("state", settings.redis_url, context))
         cache = state
@@ -116,11 +122,15 @@ async def open_gateway(
         context = await stack.enter_async_context(open_context(settings, now, log_stream))
         core = await stack.enter_async_context(open_core(context))
 
-        links = Links(core.http, core.cache, context)
-        posts = Posts(PostSources(core.http, context), links, core.cache, context)
-        tools = post_tools(posts)
+        paid = Paid(core.state, core.cache, core.http, core.directory, dict(os.environ), context)
+        stack.push_async_callback(paid.close)
 
-        yield Gateway(core, Dispatcher(tools, core.admission, context))
+        links = Links(core.http, core.cache, context)
+        posts = Posts(PostSources(core.http, context), links, core.cache, context, paid.x_api_posts)
+        tools = post_tools(posts)
+        tools += grok_tools(GrokSearch(paid.grok_runs, Citations(posts), context), now)
+
+        yield Gateway(core, Dispatcher(tools, core.admission, context, paid.usage.count))
 
 
 @contextlib.asynccontextmanager

@@ -2,7 +2,7 @@
 
 import typer
 
-from xgate.cli import call, serve, tenants
+from xgate.cli import call, grok, serve, tenants, usage
 from xgate.config.errors import ConfigError
 
 app = typer.Typer(
@@ -16,8 +16,10 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(serve.stdio)
 app.command()(call.call)
+app.command()(usage.usage)
 app.add_typer(tenants.tenant_commands, name="tenant")
 app.add_typer(tenants.key_commands, name="key")
+app.add_typer(grok.commands, name="grok")
 
 
 def _show_version(asked: bool) -> None:

@@ -6,6 +6,8 @@ import typer
 
 from xgate.cli.running import run
 
+STILL_RUNNING = b'{"state":"running"'
+
 
 def call(
     tool: Annotated[str, typer.Argument(help="Such as get_tweet.")],
@@ -28,7 +30,11 @@ async def _call(tool: str, pairs: list[str]) -> int:
     async with open_gateway(load_settings()) as gateway:
         try:
             caller = gateway.shell_caller()
-            _print(await call_as_json(gateway.dispatcher, caller, tool, _arguments_in(pairs)))
+            # A shell has no deadline, and with the embedded store no later call could collect.
+            result = STILL_RUNNING
+            while result.startswith(STILL_RUNNING):
+                result = await call_as_json(gateway.dispatcher, caller, tool, _arguments_in(pairs))
+            _print(result)
         except Fault as fault:
             _print(fault_json(fault))
             return 1

@@ -34,6 +34,26 @@ def account(tenant: str, part: str) -> str:
     return _of_tenant(tenant, f"account:{part}")
 
 
+def usage(tenant: str, month: str) -> str:
+    return _of_tenant(tenant, f"usage:{month}")
+
+
+def usage_writer(tenant: str, month: str, writer: str) -> str:
+    return _of_tenant(tenant, f"usage-writer:{month}:{writer}")
+
+
+def reservations(tenant: str, service: str) -> str:
+    return _of_tenant(tenant, f"reservations:{service}")
+
+
+def void(tenant: str, reservation: str) -> str:
+    return _of_tenant(tenant, f"void:{reservation}")
+
+
+def grok_run(tenant: str, question: str) -> str:
+    return _of_tenant(tenant, f"grok{CACHE_FORMAT}:{fingerprint(question)}")
+
+
 def revoked(digest: str) -> str:
     return f"xgate:revoked:{digest}"
 

@@ -77,11 +77,13 @@ class Http:
         *,
         leave: float = 0,
         private: bool = False,
+        heard: Callable[[Reply], None] | None = None,
     ) -> T:
         """What `parse` makes of the source's reply. HTTP 429 and 5xx never reach `parse`.
 
         `leave` is the part of the allowance that this request must leave for other jobs.
         `private` is for a tenant's own credentials: it gets an allowance and rests of its own.
+        `heard` sees every reply first, whatever its status, and may raise as `parse` does.
         Raises SourceFailure, RateLimited, or the Fault that `parse` raised.
         """
         _, url, rate = self._sources[source]
@@ -96,6 +98,8 @@ class Http:
             finally:
                 took = time.perf_counter() - started
                 self._context.metrics.source_seconds.labels(source).observe(took)
+            if heard is not None:
+                heard(reply)
             if reply.status == 429:
                 raise SourceThrottled("it is limiting our requests", retry_after(reply))
             if reply.status >= 500:

@@ -163,8 +163,8 @@ class Settings(BaseSettings):
     xai_model: str = Field(default="grok-4.6", validation_alias="XAI_MODEL")
     xai_api_key: SecretStr | None = Field(default=None, validation_alias="XAI_API_KEY")
 
-    account_reads: int = Field(30, ge=1)
-    account_writes: int = Field(12, ge=1)
+    account_reads: int = Field(default=30, ge=1)
+    account_writes: int = Field(default=12, ge=1)
     account_gap: Lifetime = 1
     chrome_bin: str | None = None
 

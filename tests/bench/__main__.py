@@ -29,8 +29,8 @@ async def main():
     bench = Bench(options.quick)
     for name in options.names or NAMES:
         scenario = importlib.import_module(f"{scenarios.__name__}.{name}")
-        print(f"\n### {scenario.__doc__.splitlines()[0].rstrip('.')}\n")
-        print("| What | Measured | Goal |\n|---|---|---|")
+        print(f"\n### {scenario.__doc__.splitlines()[0].rstrip('.')}")
+        bench.heading = None
         await scenario.run(bench)
     return 1 if bench.missed else 0
 

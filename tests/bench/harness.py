@@ -46,11 +46,22 @@ class Bench:
         self.quick = quick
         self.seconds, self.repeats = (1, 1) if quick else (3, 3)
         self.missed = []
+        self.heading = None
 
-    def row(self, what, measured, goal="", met=True):
+    def table_row(self, heading, cells):
+        """Prints a row, under its heading if that is not the last one printed."""
+        if heading != self.heading:
+            self.heading = heading
+            print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+    def judged(self, what, text, met):
         if not met:
             self.missed.append(what)
-        print(f"| {what} | {measured} | {goal}{'' if met else ' (missed)'} |", flush=True)
+        return text if met else f"{text} (missed)"
+
+    def row(self, what, measured, goal="", met=True):
+        self.table_row(("What", "Measured", "Goal"), (what, measured, self.judged(what, goal, met)))
 
     @contextlib.asynccontextmanager
     async def world(self):
@@ -64,11 +75,11 @@ class Bench:
         return await world.spawn(prefix=ON_SERVER_CORE, **settings)
 
     @contextlib.asynccontextmanager
-    async def peer(self, answers, command=PEER):
+    async def peer(self, answers, command=PEER, listing=None):
         """The address of a bare server that gives `answers`: [tool, arguments, result] each."""
         port = free_port()
         with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-            json.dump(answers, file)
+            json.dump({"answers": answers, "listing": listing}, file)
             file.flush()
             process = await asyncio.create_subprocess_exec(
                 *ON_SERVER_CORE, *command, file.name, str(port)
@@ -80,17 +91,17 @@ class Bench:
                 process.kill()
                 await process.wait()
 
-    async def speeds(self, *loads, **options):
+    async def speeds(self, *loads, seconds=None, repeats=None, **options):
         """The median Speed of each (url, posts). They take turns, so that noise hits all alike."""
         runs = [
-            [await hammer(url, posts, self.seconds, **options) for url, posts in loads]
-            for _ in range(self.repeats)
+            [await hammer(url, posts, seconds or self.seconds, **options) for url, posts in loads]
+            for _ in range(repeats or self.repeats)
         ]
         return [statistics.median_low(speeds) for speeds in zip(*runs, strict=True)]
 
     async def against_sdk(self, what, replica, key, tool, calls, goals=None):
         """A row for each revision in `goals`: our rate over the bare SDK's, on equal results."""
-        answers = [[tool, call, await replica.client(key).call(tool, **call)] for call in calls]
+        answers = [await answer_of(replica.client(key), tool, call) for call in calls]
         async with self.peer(answers) as peer:
             for revision, goal in (goals or {LEGACY: 2}).items():
                 posts = [tool_post(tool, call, revision, key) for call in calls]
@@ -114,6 +125,13 @@ class Bench:
         """A row for a cold call, with the stand-ins set to answer in ROUND_TRIP."""
         trips = await self.seconds_for(call) / ROUND_TRIP
         self.row(what, f"{trips:.2f} round trips", f"at most {goal}", trips <= goal)
+
+
+async def answer_of(client, tool, arguments):
+    """What a peer needs in order to give the gateway's own result."""
+    reply = (await client.rpc("tools/call", {"name": tool, "arguments": arguments})).json()
+    assert not reply["result"]["isError"], reply
+    return [tool, arguments, reply["result"].get("structuredContent") or reply["result"]["content"]]
 
 
 def megabytes(replica):

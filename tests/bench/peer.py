@@ -1,6 +1,6 @@
 """The yardstick: the official SDK's bare server, answering from a table, with no key, limit or log.
 
-python -m tests.bench.peer ANSWERS.json PORT|stdio
+python peer.py [--fastmcp] ANSWERS.json PORT|stdio
 """
 
 import inspect
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 
-def tools_in(answers_file):
-    """A function for each tool of the file, which lists [tool, arguments, result]."""
+def tools_in(answers):
+    """A function for each tool in `answers`, which lists [tool, arguments, result]."""
     tables = {}
-    for tool, arguments, result in json.loads(Path(answers_file).read_text()):
+    for tool, arguments, result in answers:
         tables.setdefault(tool, []).append((arguments, result))
     return {tool: _lookup(rows) for tool, rows in tables.items()}
 
@@ -25,31 +25,60 @@ def _lookup(rows):
     async def tool(**arguments):
         return results[repr([arguments[name] for name in kinds])]
 
-    tool.__annotations__ = kinds | {"return": dict[str, Any]}
+    returns = dict[str, Any]
+    if isinstance(rows[0][1], list):  # content blocks with no structured copy: a picture
+        from mcp_types import CallToolResult
+
+        returns = CallToolResult
+        results = {name: CallToolResult(content=blocks) for name, blocks in results.items()}
+
+    tool.__annotations__ = kinds | {"return": returns}
     tool.__signature__ = inspect.Signature(
         [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
             for name, kind in kinds.items()
         ],
-        return_annotation=dict[str, Any],
+        return_annotation=returns,
     )
     return tool
 
 
-def main(answers_file, where):
+def serve_with_sdk(tools, listing, where):
     from mcp.server.mcpserver import MCPServer
+    from mcp_types import Tool
 
-    server = MCPServer("peer", log_level="ERROR")
-    for name, tool in tools_in(answers_file).items():
+    listed = [Tool.model_validate(tool) for tool in listing or []]
+
+    class SameListing(MCPServer):
+        async def list_tools(self):
+            return listed
+
+    server = (SameListing if listing else MCPServer)("peer", log_level="ERROR")
+    for name, tool in tools.items():
         server.add_tool(tool, name=name)
     if where == "stdio":
         server.run("stdio")
-        return
+    else:
+        _listen(server.streamable_http_app(stateless_http=True, json_response=True), where)
+
+
+def serve_with_fastmcp(tools, _, port):
+    from fastmcp import FastMCP
+
+    server = FastMCP("peer")
+    for name, tool in tools.items():
+        server.tool(tool, name=name)
+    _listen(server.http_app(stateless_http=True, json_response=True), port)
+
+
+def _listen(app, port):
     import uvicorn
 
-    app = server.streamable_http_app(stateless_http=True, json_response=True)
-    uvicorn.run(app, port=int(where), log_level="error", access_log=False)
+    uvicorn.run(app, port=int(port), log_level="error", access_log=False)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    *flags, answers_file, where = sys.argv[1:]
+    given = json.loads(Path(answers_file).read_text())
+    serve = serve_with_fastmcp if "--fastmcp" in flags else serve_with_sdk
+    serve(tools_in(given["answers"]), given["listing"], where)

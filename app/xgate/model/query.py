@@ -102,12 +102,15 @@ class Query:
         return [Term(name, _iso(moment)) for name, moment in moments if moment]
 
 
-def parse_query(text: str) -> Query:
-    """Raises InvalidArgument. A stray quote, bracket or OR is forgiven, as X forgives it."""
-    if len(text) > LONGEST_QUERY:
+def parse_query(text: str, *, stored: bool = False) -> Query:
+    """Raises InvalidArgument. A stray quote, bracket or OR is forgiven, as X forgives it.
+
+    `stored` is for a query's own tidy form, which may be longer than what was typed.
+    """
+    if len(text) > LONGEST_QUERY and not stored:
         raise InvalidArgument(f"`query` is over {LONGEST_QUERY} characters. Shorten it.")
     tokens = deque(_TOKEN.findall(_UNPRINTABLE.sub(" ", text).translate(_CURLY_QUOTES)))
-    clauses = _all_of(tokens, depth=0)
+    clauses = _all_of(tokens, 0, DEEPEST_GROUP * (3 if stored else 1))
     dates = [term for name in DATES for term in Query(clauses).required(name)]
     query = Query(
         tuple(clause for clause in clauses if clause not in dates),
@@ -155,9 +158,9 @@ def moment_of(date_term: Term) -> datetime:
     return datetime.fromisoformat(date_term.value)
 
 
-def _all_of(tokens: deque[str], depth: int) -> tuple[Clause, ...]:
+def _all_of(tokens: deque[str], depth: int, deepest: int) -> tuple[Clause, ...]:
     """Reads up to the bracket that closes this depth."""
-    if depth > DEEPEST_GROUP:
+    if depth > deepest:
         raise InvalidArgument(f"`query` nests brackets more than {DEEPEST_GROUP} deep.")
     choices: list[list[Clause]] = []
     joining = False
@@ -167,7 +170,7 @@ def _all_of(tokens: deque[str], depth: int) -> tuple[Clause, ...]:
             break
         if token in ("OR", "AND", ")"):
             joining = token == "OR" and bool(choices)
-        elif clause := _clause(token, tokens, depth):
+        elif clause := _clause(token, tokens, depth, deepest):
             if not joining:
                 choices.append([])
             choices[-1].append(clause)
@@ -176,11 +179,11 @@ def _all_of(tokens: deque[str], depth: int) -> tuple[Clause, ...]:
     return tuple(part for clause in clauses for part in _parts(clause, any_of=False))
 
 
-def _clause(token: str, tokens: deque[str], depth: int) -> Clause | None:
+def _clause(token: str, tokens: deque[str], depth: int, deepest: int) -> Clause | None:
     clause: Clause | None
     body = token.lstrip("-")
     if body == "(":
-        parts = _all_of(tokens, depth + 1)
+        parts = _all_of(tokens, depth + 1, deepest)
         clause = _group(False, parts) if parts else None
     else:
         clause = _term(body)

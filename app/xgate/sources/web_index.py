@@ -46,6 +46,9 @@ class Index:
     request: Callable[[Search, Settings], Request]
     parse: Callable[[Reply, Search], Hits]
 
+    def parser(self, search: Search) -> Callable[[Reply], Hits]:
+        return lambda reply: self.parse(reply, search)
+
     @property
     def source(self) -> str:
         return self.name.replace("-", "_")

@@ -1,0 +1,195 @@
+"""A thread from any post in it: its ancestors, its author's follow-ups, and what is missing."""
+
+import asyncio
+import contextlib
+from functools import partial
+
+import msgspec
+
+from xgate.config.tenants import Caller
+from xgate.model.faults import Fault, NotFound
+from xgate.model.page import Page
+from xgate.model.post import Post
+from xgate.model.reference import ShortLink, created_at_of, post_url
+from xgate.services.in_turn import NoneCould, first_answer, reasons
+from xgate.services.links import Links
+from xgate.services.live import LiveSource, LiveSources
+from xgate.services.posts import Posts
+from xgate.services.reactions import Reactions, Responses
+from xgate.services.searches import NO_SNAPSHOT, SNAPSHOT_SECONDS
+from xgate.store import keys
+from xgate.store.cache import Cache, Entry
+from xgate.store.redis import Store
+from xgate.telemetry.context import Context
+
+MOST_LOOKS = 10  # at a live source, each from the last post found
+MOST_PARENTS = 100  # read one by one
+READING_PART = 0.8  # of the call's deadline
+
+
+class Thread(msgspec.Struct, frozen=True):
+    tweets: tuple[Post, ...]  # oldest first; a gap is a post with `unavailable` set
+    replies: tuple[Post, ...]
+    quotes: tuple[Post, ...]
+    complete: bool
+    notes: tuple[str, ...]
+
+
+class _Chain:
+    """The posts found so far, and the reasons to think that there are others."""
+
+    def __init__(self) -> None:
+        self.posts: dict[str, Post] = {}
+        self.doubts: list[str] = []
+        self.failed = False  # another try might find more
+
+    def add(self, *posts: Post) -> None:
+        for post in posts:
+            if post.id not in self.posts or self.posts[post.id].unavailable:
+                self.posts[post.id] = post
+
+    def in_order(self) -> list[Post]:
+        return sorted(self.posts.values(), key=lambda post: int(post.id))
+
+    def missing_parents(self) -> list[str]:
+        parents = (post.reply_to.id for post in self.posts.values() if post.reply_to)
+        return sorted(set(parents) - self.posts.keys())
+
+
+class Threads:
+    def __init__(
+        self, live: LiveSources, posts: Posts, links: Links, store: Store, context: Context
+    ) -> None:
+        self._live = live
+        self._posts = posts
+        self._links = links
+        self._context = context
+        self._reactions = Reactions(live, posts, context)
+        self._cache = Cache("thread", Thread, store, context)
+
+    async def read(
+        self, caller: Caller, reference: str | ShortLink, replies: int, quotes: int, renew: bool
+    ) -> Thread:
+        """The key's snapshot of the thread. `renew` reads it again if the search TTL has passed."""
+        if isinstance(reference, ShortLink):
+            reference = await self._links.post_id(caller, reference)
+        post_id = reference
+
+        async def load(_: Entry[Thread] | None) -> Entry[Thread]:
+            thread, failed = await self._fetch(caller, post_id, replies, quotes)
+            ttl = 0 if failed else self._context.settings.search_cache_ttl
+            return Entry(thread, self._context.now(), ttl, keep=SNAPSHOT_SECONDS)
+
+        what = f"{caller.key} {caller.setup.keyless} {post_id} {replies} {quotes}"
+        name = keys.private_name(caller.tenant, what)
+        if not renew and (known := await self._cache.last_known(name)):
+            return known.value
+        thread = (await self._cache.fetch(name, load, caller.tenant)).value
+        if renew:
+            return thread
+        return msgspec.structs.replace(thread, notes=(NO_SNAPSHOT, *thread.notes))
+
+    async def _fetch(
+        self, caller: Caller, post_id: str, reply_count: int, quote_count: int
+    ) -> tuple[Thread, bool]:
+        chain = _Chain()
+        replies, quotes = Responses("replies", reply_count), Responses("quotes", quote_count)
+        try:
+            async with asyncio.timeout(self._context.settings.call_deadline * READING_PART):
+                post_id = await self._follow(caller, post_id, chain)
+                asked = chain.posts[post_id]
+                await asyncio.gather(
+                    self._reactions.replies(caller, asked, chain.in_order(), replies),
+                    self._reactions.quotes(caller, asked, quotes),
+                )
+        except TimeoutError:
+            if post_id not in chain.posts:
+                raise
+            chain.failed = True
+            chain.doubts.append("Time ran out before everything was read. Try again shortly.")
+
+        chain.add(*(_gap(parent, "unread") for parent in chain.missing_parents()))
+        tweets = chain.in_order()
+        if gaps := [post.id for post in tweets if post.unavailable]:
+            chain.doubts.append(
+                f"The thread has gaps at {', '.join(gaps[:10])}: `unavailable` says why."
+            )
+        if tweets[0].unavailable:
+            chain.doubts.append("Any posts before the first gap are unknown.")
+        failed = chain.failed or replies.failed or quotes.failed
+        notes = (*dict.fromkeys(chain.doubts), *replies.notes, *quotes.notes)
+        complete = not (chain.doubts or failed)
+        return Thread(tuple(tweets), replies.chosen(), quotes.chosen(), complete, notes), failed
+
+    async def _follow(self, caller: Caller, post_id: str, chain: _Chain) -> str:
+        """Fills the chain. Gives the post's ID, which differs if a repost's was asked for."""
+        try:
+            await self._look(caller, post_id, chain)
+        except NoneCould as none:
+            post = await self._posts.read(caller, post_id)
+            if post.id != post_id:
+                with contextlib.suppress(NoneCould):
+                    await self._look(caller, post.id, chain)
+            if not chain.posts:
+                chain.failed = True
+                chain.doubts.append(
+                    f"No live source gave the thread{reasons(none.failures)}, so only parent links "
+                    "were followed. Later posts are unknown: ask with the thread's last post."
+                )
+            chain.add(post)
+            post_id = post.id
+        if post_id not in chain.posts or chain.posts[post_id].unavailable:
+            chain.add(post := await self._posts.read(caller, post_id))
+            post_id = post.id
+        await self._walk_down(caller, post_id, chain)
+        await self._walk_up(caller, chain)
+        return post_id
+
+    async def _look(self, caller: Caller, post_id: str, chain: _Chain) -> None:
+        async def ask(source: LiveSource) -> Page:
+            page = await source.thread(caller, post_id)
+            if source.shared:
+                await self._posts.remember(page.posts)
+            return page
+
+        attempts = (partial(ask, source) for source in self._live(caller))
+        page, _ = await first_answer(attempts, self._context)
+        chain.add(*page.posts)
+        if page.partial:
+            chain.doubts += ["The source gave only part of it. Later posts are unknown."]
+            chain.doubts += page.notes
+
+    async def _walk_down(self, caller: Caller, looked_from: str, chain: _Chain) -> None:
+        """A source cuts a long thread without saying so. So look again from its last post."""
+        for looks_left in range(MOST_LOOKS, -1, -1):
+            last = next(post for post in reversed(chain.in_order()) if not post.unavailable)
+            if last.id == looked_from or (last.metrics and last.metrics.replies == 0):
+                return
+            if not looks_left:
+                break
+            try:
+                await self._look(caller, looked_from := last.id, chain)
+            except (NoneCould, NotFound):
+                chain.failed = True
+                break
+        chain.doubts.append(f"The thread may go on after {last.id}. Ask for that post's thread.")
+
+    async def _walk_up(self, caller: Caller, chain: _Chain) -> None:
+        for _ in range(MOST_PARENTS):
+            if not (missing := chain.missing_parents()):
+                return
+            parent = missing[-1]
+            try:
+                post = await self._posts.read(caller, parent)
+            except NotFound as gone:
+                chain.add(_gap(parent, "not_found").noting(gone.message))
+            except Fault:
+                chain.failed = True
+                chain.add(_gap(parent, "unread"))
+            else:
+                chain.posts[parent] = post  # under the ID that its reply knows it by
+
+
+def _gap(post_id: str, why: str) -> Post:
+    url = post_url(post_id, None)
+    return Post(id=post_id, url=url, created_at=created_at_of(post_id), unavailable=why)

@@ -1,0 +1,136 @@
+"""search_tweets and get_user_tweets."""
+
+import contextlib
+from functools import lru_cache
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from xgate.model.faults import InvalidArgument, RateLimited, Unavailable
+from xgate.model.post import Post
+from xgate.model.query import Query, Term, parse_query
+from xgate.model.record import Record
+from xgate.model.reference import parse_handle
+from xgate.services.finder import Listing
+from xgate.services.profiles import Profiles
+from xgate.services.searches import Searches
+from xgate.tools.fitting import in_detail
+from xgate.tools.posts import Detail
+from xgate.tools.table import AnyTool, Arguments, Call, Tool
+
+MOST_POSTS = {"full": 30, "brief": 60}
+
+Username = Annotated[str, Meta(description="A handle or profile link")]
+PageNumber = Annotated[int, Meta(ge=1)]
+Sort = Literal["relevance", "latest"]
+
+
+class ListOptions(Arguments, frozen=True, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=60, description="Over 30 needs detail=brief")] = 10
+    page: PageNumber = 1
+    freshness: Literal["any", "day", "week", "month", "year"] = "any"
+    detail: Detail = "full"
+
+    def __post_init__(self) -> None:
+        if self.limit > MOST_POSTS[self.detail]:
+            raise InvalidArgument("`limit` can be at most 30, or 60 with detail=brief.")
+
+
+class SearchTweets(ListOptions, frozen=True):
+    query: Annotated[
+        str,
+        Meta(
+            description=(
+                'X search syntax: words, "exact phrase", a OR b, -word, #tag, @name, from:name, '
+                "to:name, since:2026-01-31, until: (includes that day; or a UTC time), lang:en, "
+                "[-]filter:media|links|replies, min_faves:N, min_retweets:N, conversation_id:ID"
+            )
+        ),
+    ]
+    sort: Sort = "relevance"
+    hydrate: Annotated[bool, Meta(description="false: leave web-index hits as snippets")] = True
+
+
+class GetUserTweets(ListOptions, frozen=True):
+    username: Username
+    sort: Sort = "latest"
+
+
+class Asked(Record, frozen=True):
+    input: str
+    effective: str
+    filters: dict[str, str]
+
+
+class Results(Record, frozen=True):
+    query: Asked
+    backend: str
+    live: bool
+    page: int
+    has_more: bool
+    count: int
+    tweets: tuple[Post, ...]
+    notes: tuple[str, ...] = ()
+
+
+def search_tools(searches: Searches, profiles: Profiles) -> list[AnyTool]:
+    parsed = lru_cache(maxsize=1024)(parse_query)
+
+    async def results(call: Call, typed: str, listing: Listing, options: ListOptions) -> Results:
+        freshness, page = options.freshness, options.page
+        found = await searches.page(call.caller, listing, freshness, page, options.limit)
+        filters = listing.query.filters() | ({} if freshness == "any" else {"freshness": freshness})
+        return Results(
+            query=Asked(typed.encode(errors="replace").decode(), found.snapshot.effective, filters),
+            backend=found.snapshot.backend,
+            live=found.snapshot.live,
+            page=page,
+            has_more=found.has_more,
+            count=len(found.posts),
+            tweets=in_detail(found.posts, options.detail),
+            notes=found.notes,
+        )
+
+    async def search_tweets(call: Call, arguments: SearchTweets) -> Results:
+        latest = arguments.sort == "latest"
+        listing = Listing(parsed(arguments.query), latest, hydrate=arguments.hydrate)
+        return await results(call, arguments.query, listing, arguments)
+
+    async def get_user_tweets(call: Call, arguments: GetUserTweets) -> Results:
+        handle, latest = parse_handle(arguments.username).lower(), arguments.sort == "latest"
+        query = Query((Term("from", handle),))
+        listing = Listing(query, latest, timeline=handle if latest else None, broaden=False)
+        found = await results(call, str(query), listing, arguments)
+        if found.tweets or found.has_more or arguments.page > 1:
+            return found
+        # Nothing at all: the account may not exist, which is `not_found`, or may be protected.
+        with contextlib.suppress(Unavailable, RateLimited):
+            if (await profiles.read(call.caller, handle)).protected:
+                return replace(found, notes=("The account is protected: its posts are hidden.",))
+        return found
+
+    return [
+        Tool(
+            name="search_tweets",
+            title="Search posts",
+            description=(
+                "Search X for posts on a topic, by anyone; returns their exact text. sort=latest "
+                "for news. `live` false means a web index answered, so new posts are missing."
+            ),
+            arguments=SearchTweets,
+            result=Results,
+            run=search_tweets,
+        ),
+        Tool(
+            name="get_user_tweets",
+            title="Read an account's posts",
+            description=(
+                "One account's recent posts and reposts. For its replies to others, or its posts "
+                "on a topic, use search_tweets with from:name."
+            ),
+            arguments=GetUserTweets,
+            result=Results,
+            run=get_user_tweets,
+        ),
+    ]

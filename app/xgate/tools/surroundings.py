@@ -1,0 +1,103 @@
+"""get_thread, get_user and get_media: what surrounds a post."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from xgate.model.image import Image
+from xgate.model.post import Post
+from xgate.model.profile import Profile
+from xgate.model.record import Record
+from xgate.model.reference import parse_handle, parse_reference
+from xgate.services.pictures import Pictures
+from xgate.services.profiles import Profiles
+from xgate.services.threads import Threads
+from xgate.tools.fitting import in_detail
+from xgate.tools.posts import Detail, TweetArgument
+from xgate.tools.search import MOST_POSTS, PageNumber, Username
+from xgate.tools.table import AnyTool, Arguments, Call, Tool
+
+HowMany = Annotated[int, Meta(ge=0, le=200, description="How many")]
+
+
+class GetThread(Arguments, frozen=True):
+    tweet: TweetArgument
+    replies: HowMany = 0
+    quotes: HowMany = 0
+    page: PageNumber = 1
+    detail: Detail = "full"
+
+
+class GetUser(Arguments, frozen=True):
+    username: Username
+
+
+class GetMedia(Arguments, frozen=True):
+    tweet: TweetArgument
+    index: Annotated[int, Meta(ge=1, description="Which of its media")] = 1
+
+
+class ThreadPage(Record, frozen=True):
+    tweets: tuple[Post, ...]
+    replies: tuple[Post, ...]
+    quotes: tuple[Post, ...]
+    complete: bool
+    page: int
+    has_more: bool
+    notes: tuple[str, ...] = ()
+
+
+def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) -> list[AnyTool]:
+    async def get_thread(call: Call, arguments: GetThread) -> ThreadPage:
+        reference, page = parse_reference(arguments.tweet), arguments.page
+        thread = await threads.read(
+            call.caller, reference, arguments.replies, arguments.quotes, renew=page == 1
+        )
+        # The pages run through the thread, then the replies, then the quotes.
+        size = MOST_POSTS[arguments.detail]
+        start, parts = (page - 1) * size, []
+        for posts in (thread.tweets, thread.replies, thread.quotes):
+            parts.append(in_detail(posts[max(0, start) : max(0, start + size)], arguments.detail))
+            start -= len(posts)
+        tweets, replies, quotes = parts
+        has_more = start + size < 0
+        onward = (f"This goes on: call again with page={page + 1}.",) if has_more else ()
+        notes = (*thread.notes, *onward)
+        return ThreadPage(tweets, replies, quotes, thread.complete, page, has_more, notes)
+
+    async def get_user(call: Call, arguments: GetUser) -> Profile:
+        return await profiles.read(call.caller, parse_handle(arguments.username))
+
+    async def get_media(call: Call, arguments: GetMedia) -> Image:
+        return await pictures.read(call.caller, parse_reference(arguments.tweet), arguments.index)
+
+    return [
+        Tool(
+            name="get_thread",
+            title="Read a thread",
+            description=(
+                "Read a whole X thread, oldest first, from any post in it. Set replies or quotes "
+                "to see how people responded to that post. `complete` false: a part is missing."
+            ),
+            arguments=GetThread,
+            result=ThreadPage,
+            run=get_thread,
+        ),
+        Tool(
+            name="get_user",
+            title="Read a profile",
+            description="Who an X account is: name, bio, followers, join date. Not its posts.",
+            arguments=GetUser,
+            result=Profile,
+            run=get_user,
+        ),
+        Tool(
+            name="get_media",
+            title="Look at a post's picture",
+            description="See a post's photo or screenshot, or a video's poster, as an image.",
+            arguments=GetMedia,
+            result=Image,
+            run=get_media,
+            offered=lambda caller: caller.setup.keyless,  # the image host is a keyless source
+        ),
+    ]

@@ -18,11 +18,13 @@ from xgate.services.citations import Citations
 from xgate.services.credentials import local_tenant
 from xgate.services.directory import Directory
 from xgate.services.grok import GrokSearch
+from xgate.services.health import Checkup, Doctor
 from xgate.services.links import Links
 from xgate.services.paid import Paid
 from xgate.services.post_sources import PostSources
 from xgate.services.posts import Posts
 from xgate.services.requirements import check_tenants
+from xgate.services.research import Research
 from xgate.store.admission import Admission
 from xgate.store.allowances import Allowances
 from xgate.store.redis import Store
@@ -33,6 +35,8 @@ from xgate.telemetry.metrics import Metrics
 from xgate.tools.dispatcher import Dispatcher
 from xgate.tools.grok import grok_tools
 from xgate.tools.posts import post_tools
+from xgate.tools.research import research_tools
+from xgate.tools.status import Section, status_tool
 from xgate.upstream.http import Http
 
 if TYPE_CHECKING:
@@ -57,6 +61,7 @@ class Core:
 class Gateway:
     core: Core
     dispatcher: Dispatcher
+    doctor: Doctor
 
     def shell_caller(self) -> Caller:
         """Who `xgate stdio` and `xgate call` act as."""
@@ -127,10 +132,25 @@ async def open_gateway(
 
         links = Links(core.http, core.cache, context)
         posts = Posts(PostSources(core.http, context), links, core.cache, context, paid.x_api_posts)
-        tools = post_tools(posts)
+        research = Research(
+            core.state,
+            core.cache,
+            core.http,
+            core.allowances,
+            posts,
+            links,
+            paid.x_api_live,
+            context,
+        )
+        tools = post_tools(posts) + research_tools(research)
         tools += grok_tools(GrokSearch(paid.grok_runs, Citations(posts), context), now)
 
-        yield Gateway(core, Dispatcher(tools, core.admission, context, paid.usage.count))
+        sections: list[Section] = []  # what features add to `status`
+        checkups: list[Checkup] = []  # and to `xgate doctor`
+        tools = [*tools, status_tool(tools, research.probes, core.state, context, sections)]
+        doctor = Doctor(core.directory, (core.state, core.cache), research.probes, checkups)
+
+        yield Gateway(core, Dispatcher(tools, core.admission, context, paid.usage.count), doctor)
 
 
 @contextlib.asynccontextmanager

@@ -2,7 +2,7 @@
 
 import typer
 
-from xgate.cli import call, grok, serve, tenants, usage
+from xgate.cli import call, doctor, grok, serve, tenants, usage
 from xgate.config.errors import ConfigError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(serve.stdio)
 app.command()(call.call)
+app.command()(doctor.doctor)
 app.command()(usage.usage)
 app.add_typer(tenants.tenant_commands, name="tenant")
 app.add_typer(tenants.key_commands, name="key")

@@ -54,6 +54,10 @@ def grok_run(tenant: str, question: str) -> str:
     return _of_tenant(tenant, f"grok{CACHE_FORMAT}:{fingerprint(question)}")
 
 
+def watches(tenant: str, key: str, part: str) -> str:
+    return _of_tenant(tenant, f"watches:{key}:{part}")
+
+
 def revoked(digest: str) -> str:
     return f"xgate:revoked:{digest}"
 

@@ -159,8 +159,10 @@ async def open_http_app(gateway: Gateway) -> AsyncIterator["ASGIApp"]:
     from starlette.routing import BaseRoute
 
     from xgate.transports.guard import Guard
+    from xgate.transports.home import home_route
     from xgate.transports.http import HttpApp
     from xgate.transports.mcp_http import McpEndpoint
+    from xgate.transports.pages import Pages
 
     core, context = gateway.core, gateway.core.context
     # What a short-lived command loads on first use, a server loads now, while no call waits.
@@ -168,7 +170,8 @@ async def open_http_app(gateway: Gateway) -> AsyncIterator["ASGIApp"]:
     core.standby.open()
     core.http.open()
 
-    routes: list[BaseRoute] = []
+    pages = Pages()
+    routes: list[BaseRoute] = [home_route(context.settings, pages)]
 
     mcp = McpEndpoint(gateway.dispatcher, core.admission)
     async with mcp.running():

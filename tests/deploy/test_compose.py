@@ -1,0 +1,103 @@
+"""compose.yaml as Compose itself reads it. Starting it would need a Docker engine."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.deploy.programs import DEPLOY, ROOT, need, run
+from xgate.config.settings import Settings
+
+
+@pytest.fixture
+def clone(tmp_path):
+    shutil.copy(ROOT / "compose.yaml", tmp_path)
+    shutil.copytree(DEPLOY, tmp_path / "deploy")
+    return tmp_path
+
+
+def services(clone, dotenv=None):
+    need("docker-compose")
+    if dotenv is not None:
+        (clone / ".env").write_text(dotenv)
+    bare = {"PATH": os.environ["PATH"]}
+    text = run("docker-compose", "config", "--format", "json", cwd=clone, env=bare)
+    return json.loads(text)["services"]
+
+
+def open_to_the_world(found):
+    return {
+        (name, port["published"])
+        for name, service in found.items()
+        for port in service.get("ports", [])
+        if port.get("host_ip") != "127.0.0.1"
+    }
+
+
+def settings_of(service, monkeypatch):
+    for name, value in service["environment"].items():
+        monkeypatch.setenv(name, value)
+    return Settings()
+
+
+def test_a_fresh_clone_needs_no_file_written_first(clone, monkeypatch):
+    found = services(clone)
+    mounts = [mount for service in found.values() for mount in service["volumes"]]
+    assert all(Path(mount["source"]).is_dir() for mount in mounts if mount["type"] == "bind")
+    assert found["xgate"]["deploy"]["replicas"] == 2
+    settings = settings_of(found["xgate"], monkeypatch)
+    assert settings.public_url is None
+    assert settings.redis_url != settings.cache_redis_url
+    assert str(settings.tenants_file.parent) in {m["target"] for m in found["xgate"]["volumes"]}
+    assert found["xgate"]["stop_grace_period"] == "4m0s"
+    assert settings.grok_timeout + settings.call_deadline <= 240
+
+
+def test_only_the_proxy_is_reachable_and_nothing_has_a_password(clone):
+    found = services(clone)
+    assert open_to_the_world(found) == {("proxy", "8080")}
+    assert found["redis"]["network_mode"] == found["redis-cache"]["network_mode"] == "none"
+    assert "password" not in json.dumps([s.get("environment") for s in found.values()]).lower()
+    assert found["grafana"]["environment"]["GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION"] == "true"
+    assert all(service["read_only"] for service in found.values())
+
+
+def test_a_public_name_turns_on_tls_and_sign_in_and_closes_the_plain_port(clone, monkeypatch):
+    found = services(clone, "COMPOSE_PROFILES=tls\nXGATE_DOMAIN=x.example.org\n")
+    assert open_to_the_world(found) == {("proxy-tls", "80"), ("proxy-tls", "443")}
+    assert found["proxy-tls"]["environment"]["SITE"] == "x.example.org"
+    assert settings_of(found["xgate"], monkeypatch).public_url == "https://x.example.org"
+
+
+def test_secrets_in_the_env_file_reach_the_replicas_alone(clone):
+    found = services(clone, "ACME_XAI_KEY=CANARY-123\n")
+    assert [name for name in found if "CANARY-123" in json.dumps(found[name])] == ["xgate"]
+
+
+# Records its calls, and knows two old replicas and the two new ones that `up` adds.
+DOCKER = """#!/bin/sh
+echo "$*" >> "$CALLS"
+case "$*" in
+  "compose ps --all"*) printf 'old1\\nold2\\nnew1\\nnew2\\n' ;;
+  "compose ps"*) printf 'old1\\nold2\\n' ;;
+  "compose up"*) exit "$UP_STATUS" ;;
+esac
+"""
+
+
+@pytest.mark.parametrize(
+    ("status", "ended"),
+    [(0, ["stop old1 old2", "rm old1 old2"]), (1, ["rm --force new1", "rm --force new2"])],
+)
+def test_an_upgrade_stops_old_replicas_only_once_new_ones_are_healthy(tmp_path, status, ended):
+    (tmp_path / "docker").write_text(DOCKER)
+    (tmp_path / "docker").chmod(0o755)
+    record = tmp_path / "calls"
+    env = {"PATH": f"{tmp_path}:{os.defpath}", "CALLS": str(record), "UP_STATUS": str(status)}
+    assert subprocess.run([DEPLOY / "compose/upgrade.sh"], env=env).returncode == status
+    before, after = record.read_text().split("--scale xgate=4 xgate\n")
+    assert all(call.startswith("compose") for call in before.splitlines())
+    assert [call for call in after.splitlines() if call.startswith(("stop", "rm"))] == ended

@@ -12,6 +12,8 @@ from tests.support.client import Client
 from tests.support.redis_server import RedisServer, free_port
 from xgate.config.settings import SOURCES
 
+LOOPBACK = [f"127.0.0.{number}" for number in range(1, 10)]
+
 
 def shipped_redis(role):
     """A Redis with deploy/redis/ROLE.conf. Replicas use its socket, and tests its port."""

@@ -10,11 +10,10 @@ import pytest
 
 from tests.deploy.programs import DEPLOY, run, until
 from tests.deploy.proxy import proxy
-from tests.deploy.stack import running_stack
+from tests.deploy.stack import LOOPBACK, running_stack
 from tests.support.client import Client
 from tests.support.replicas import eventually
 
-LOOPBACK = [f"127.0.0.{number}" for number in range(1, 6)]
 pytestmark = [pytest.mark.allow_hosts(LOOPBACK)]
 
 

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 # open: no tenants file. keys: a tenants file. sign_in: that and a public URL, so OAuth as well.
 Access = Literal["open", "keys", "sign_in"]
 
-PROGRAM = "/path/to/xgate/.venv/bin/xgate"
+CLONE = "/path/to/xgate"
+PROGRAM = f"{CLONE}/.venv/bin/xgate"
 PASTE_KEY = "Replace `KEY` with your key."
 EXPORT_KEY = "Set `XGATE_KEY` to your key in the environment that starts it."
 
@@ -70,8 +71,8 @@ class _Configured:
         add = Step(self.where, self.url_alone, self.language)
         if access == "open":
             return [add]
-        instead = Step(f"Or skip sign-in and send a key. {self.key_hint}", self.with_key)
-        return [add, Step(self.sign_in), instead._replace(language=self.language)]
+        instead = f"Or skip sign-in and send a key. {self.key_hint}"
+        return [add, Step(self.sign_in), Step(instead, self.with_key, self.language)]
 
 
 def _configured_clients(url: str) -> list[_Configured]:
@@ -163,7 +164,7 @@ def _claude(url: str, access: Access) -> list[Step]:
         ]
     return [
         _out_of_reach("Anthropic"),
-        Step(f"Claude Desktop can start its own xgate instead. Use your path for `{PROGRAM}`."),
+        Step(f"Claude Desktop can start its own xgate instead, from your clone at `{CLONE}`."),
         *stdio_setups()[0].steps,
     ]
 
@@ -203,7 +204,7 @@ def _responses_api(url: str, access: Access) -> list[Step]:
 
 def _out_of_reach(company: str) -> Step:
     return Step(
-        f"It calls from {company}'s servers, which cannot reach this machine. "
+        f"The calls come from {company}'s servers, which cannot reach this machine. "
         "Give the gateway a tenants file and set `XGATE_PUBLIC_URL`."
     )
 

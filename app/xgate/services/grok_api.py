@@ -39,7 +39,10 @@ class GrokApi:
             raise NoAnswer(fault, 0) from None
         request = xai.request(question, settings.xai_model, settings.grok_max_turns, key, tenant)
 
+        received = bytearray()
+
         def on_chunk(chunk: bytes) -> None:
+            received.extend(chunk)
             if stage := xai.stage_of(chunk):
                 on_stage(stage)
 
@@ -50,6 +53,8 @@ class GrokApi:
                     settings.xai_base_url, request, deadline - clock(), on_chunk
                 )
             except SourceFailure as failure:
+                if answer := xai.salvage(bytes(received)):
+                    return answer
                 raise no_answer("xAI", failure, settings.grok_timeout) from None
             asked = retry_after(reply)
             try:
@@ -61,6 +66,7 @@ class GrokApi:
                 pause = backoff if asked is None else asked
                 if pause > min(LONGEST_PAUSE, (deadline - clock()) / 2):
                     raise
+            received.clear()
             on_stage("waiting out xAI's rate limit")
             await asyncio.sleep(pause)
 

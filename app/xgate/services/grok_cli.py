@@ -61,14 +61,15 @@ class GrokCli:
         words: Sequence[str],
         seconds: float,
         on_line: Callable[[bytes], None] = lambda line: None,
+        switches: Mapping[str, str] | None = None,
     ) -> process.Finished:
         """Runs the CLI in an empty folder, and leaves no transcript. Raises SourceFailure."""
-        command = [self.program(), *words]
+        command, environment = [self.program(), *words], {**self.environment, **(switches or {})}
         with tempfile.TemporaryDirectory(prefix="xgate-grok-") as name:
             folder = Path(name)
             try:
                 with self._home_lock(alone=False):
-                    return await process.run(command, self.environment, folder, seconds, on_line)
+                    return await process.run(command, environment, folder, seconds, on_line)
             finally:
                 await asyncio.to_thread(self._clean, folder)
 
@@ -76,9 +77,10 @@ class GrokCli:
         sessions = grok_cli.state_folder(self.home) / "sessions"
         for transcript in sessions.glob(f"*{folder.name}"):  # named after the working folder
             shutil.rmtree(transcript, ignore_errors=True)
-        # Runs share a search index of their prompts, so the last one out removes the rest.
+        # Runs share a log and a search index of their prompts, so the last one out removes those.
         with contextlib.suppress(BlockingIOError), self._home_lock(alone=True):
-            shutil.rmtree(sessions, ignore_errors=True)
+            for shared in (sessions, sessions.with_name("logs")):
+                shutil.rmtree(shared, ignore_errors=True)
 
     @contextlib.contextmanager
     def _home_lock(self, alone: bool) -> Iterator[None]:

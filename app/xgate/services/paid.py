@@ -27,17 +27,16 @@ class Paid:
         environment: Mapping[str, str],
         context: Context,
     ) -> None:
+        self.environment = environment
         self._retries = Retries(context.background)
         ledger = Ledger(state, self._retries, context)
         self.usage = Usage(ledger, directory, context)
 
-        backends: dict[str, Backend] = {
-            "api": GrokApi(http, environment, context),
-            "cli": GrokCli(environment, context.settings),
-        }
+        self.cli = cli = GrokCli(environment, context.settings)
+        backends: dict[str, Backend] = {"api": GrokApi(http, environment, context), "cli": cli}
         self.grok_runs = GrokRuns(backends, ledger, state, self._retries, context)
 
-        meter = XApiMeter(http, ledger, self.usage.tool.get, environment, context)
+        self.meter = meter = XApiMeter(http, ledger, self.usage.tool.get, environment, context)
         self.x_api_posts = XApiPosts(meter, cache, context)
         self.x_api_live = XApiLive(meter, self.x_api_posts, cache, context)
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -33,6 +33,7 @@ from xgate.upstream.exchange import Request
 
 THREAD_PAGES, THREAD_PAGE_SIZE = 4, 25
 ONLY_RECENT = "The X API searched only the last 7 days. To reach further back, add since:DATE."
+NO_FOLLOW_UPS = "The X API could not be asked for the author's later posts."
 NO_ARCHIVE = "This tenant's X API token cannot search further back than 7 days."
 
 
@@ -47,6 +48,7 @@ class XApiLive:
         self._posts = posts
         self._context = context
         self._user_ids = Cache("x_api_user", str, store, context)
+        self._conversations = Cache("x_api_conversation", Page, store, context)
 
     async def search(
         self, caller: Caller, query: Query, latest: bool, cursor: str | None, size: int
@@ -78,21 +80,16 @@ class XApiLive:
         if post.author is None or conversation is None:
             return Page(posts=(post,), partial=True)
         author = post.author.username
-        query = _from_post(
-            conversation, Term("conversation_id", conversation), Term("from", author)
-        )
-        posts, cursor, partial = {post.id: post}, None, False
-        notes: tuple[str, ...] = ()
-        try:
-            for _ in range(THREAD_PAGES):
-                page = await self._search(caller, query, True, cursor, THREAD_PAGE_SIZE)
-                posts |= {row.id: row for row in page.posts if _continues(row, author)}
-                cursor, partial, notes = page.cursor, partial or page.partial, page.notes
-                if cursor is None:
-                    break
-        except (SourceFailure, Fault):
-            partial, notes = True, ("The X API could not be asked for the author's later posts.",)
-        return Page(posts=tuple(posts.values()), partial=partial or bool(cursor), notes=notes)
+
+        async def load(_: Entry[Page] | None) -> Entry[Page]:
+            page = await self._own_posts_in(caller, conversation, author)
+            ttl = 0 if page.partial else self._context.settings.search_cache_ttl
+            return Entry(page, self._context.now(), ttl)
+
+        # Kept, since a thread is looked at again from its last post, and X charges by the post.
+        name = keys.private_name(caller.tenant, f"{conversation} {author.lower()}")
+        page = (await self._conversations.fetch(name, load, caller.tenant)).value
+        return replace(page, posts=_chain_through(post, page.posts, author))
 
     async def replies(self, caller: Caller, post_id: str, size: int) -> Page:
         with _giving_way(caller):
@@ -111,6 +108,20 @@ class XApiLive:
             return await self._meter.ask(
                 caller, request, lambda reply: parse_profile(reply, handle), x_api.USER_PRICE
             )
+
+    async def _own_posts_in(self, caller: Caller, conversation: str, author: str) -> Page:
+        terms = (Term("conversation_id", conversation), Term("from", author))
+        query, found = _from_post(conversation, *terms), Page()
+        try:
+            for _ in range(THREAD_PAGES):
+                page = await self._search(caller, query, True, found.cursor, THREAD_PAGE_SIZE)
+                partial = found.partial or page.partial
+                found = replace(page, posts=found.posts + page.posts, partial=partial)
+                if found.cursor is None:
+                    break
+        except (SourceFailure, Fault):
+            return Page(posts=found.posts, partial=True, notes=(NO_FOLLOW_UPS,))
+        return replace(found, cursor=None, partial=found.partial or found.cursor is not None)
 
     async def _search(
         self, caller: Caller, query: Query, latest: bool, cursor: str | None, size: int
@@ -167,7 +178,17 @@ def _from_post(post_id: str, *terms: Term) -> Query:
     return Query(terms, since=created_at_of(post_id) or x_api.FIRST_POST)
 
 
-def _continues(post: Post, author: str) -> bool:
-    """Whether it is part of the author's own chain, and not an answer to someone else."""
-    answered = post.reply_to.username if post.reply_to else None
-    return answered is None or answered.lower() == author.lower()
+def _chain_through(post: Post, rows: Iterable[Post], author: str) -> tuple[Post, ...]:
+    """The post's ancestors and follow-ups, without the author's side talk with other people."""
+    known = {row.id: row for row in rows} | {post.id: post}
+    chain = {post.id: post}
+    for row in sorted(known.values(), key=lambda row: int(row.id)):
+        if row.reply_to is not None and int(row.id) > int(post.id):
+            to_self = (row.reply_to.username or "").lower() == author.lower()
+            after_a_gap = to_self and row.reply_to.id not in known
+            if row.reply_to.id in chain or (after_a_gap and int(row.reply_to.id) > int(post.id)):
+                chain[row.id] = row
+    while post.reply_to and post.reply_to.id in known and post.reply_to.id not in chain:
+        post = known[post.reply_to.id]
+        chain[post.id] = post
+    return tuple(chain.values())

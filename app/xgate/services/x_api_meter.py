@@ -1,6 +1,7 @@
 """Every request to the official X API, on its tenant's token and within its caps."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -15,6 +16,8 @@ from xgate.upstream.exchange import Reply, Request
 from xgate.upstream.http import Http
 
 T = TypeVar("T")
+
+PAUSES = (1.1, 1.1, 2.2)  # before each new try of a request that came too soon
 
 
 class XApiMeter:
@@ -40,9 +43,17 @@ class XApiMeter:
             raise skipped("turned off")
         token = credential(self._environment, caller.setup.x_api.token_env, "X API token")
         request = replace(request, headers={"Authorization": f"Bearer {token}"})
-        # Shielded, so that the real cost is still learnt when the caller leaves.
-        paying = self._context.background.start(self._paid(caller, request, parse, most_ticks))
-        return await asyncio.shield(paying)
+
+        async def send() -> T:
+            # Shielded, so that the real cost is still learnt when the caller leaves.
+            paying = self._paid(caller, request, parse, most_ticks)
+            return await asyncio.shield(self._context.background.start(paying))
+
+        for pause in PAUSES:
+            with contextlib.suppress(x_api.TooSoon):
+                return await send()
+            await asyncio.sleep(pause)
+        return await send()
 
     async def _paid(
         self, caller: Caller, request: Request, parse: Callable[[Reply], T], most_ticks: int

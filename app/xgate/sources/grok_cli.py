@@ -40,6 +40,8 @@ SWITCHES = {
     "GROK_TELEMETRY_ENABLED": "0",
     "GROK_TELEMETRY_TRACE_UPLOAD": "0",
 }
+SANDBOXED = {"GROK_SANDBOX": "strict"}  # for a subcommand, which takes no --sandbox
+SANDBOX_FIX = "On Linux the operator must install bubblewrap, and let it make user namespaces."
 INHERITED = ("PATH", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 # What `grok inspect` lists that would run code or add to the prompt.
 ADD_ONS = ("hooks", "skills", "plugins", "mcpServers", "lspServers", "projectInstructions")
@@ -146,12 +148,13 @@ def refusal_in(message: str) -> Fault | None:
         return BudgetExhausted("The Grok login has used its free allowance. Try again tomorrow.")
     if "rate limit" in message:
         return RateLimited("The Grok subscription is at its plan's rate limit.", 60)
-    if "sandbox could not" in message or "bwrap" in message:
-        return Unavailable(
-            "The Grok CLI could not start its sandbox. On Linux the operator must install "
-            "bubblewrap, and allow it to make user namespaces."
-        )
+    if lacks_sandbox(message):
+        return Unavailable(f"The Grok CLI could not start its sandbox. {SANDBOX_FIX}")
     return None
+
+
+def lacks_sandbox(message: str) -> bool:
+    return "sandbox could not" in message or "bwrap" in message
 
 
 def signed_in(models_output: bytes) -> bool:

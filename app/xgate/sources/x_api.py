@@ -27,6 +27,7 @@ USER_PRICE = to_ticks(0.010)
 # A post comes with the ones that it answers and quotes, and each of the three with its author.
 DEAREST_POST = 3 * (POST_PRICE + USER_PRICE)
 
+NO_SUCH_POST = "1"  # the first post is number 20
 MOST_IDS = 100
 SMALLEST_PAGE, LARGEST_PAGE = 10, 100
 LONGEST_QUERY = 512
@@ -70,6 +71,10 @@ _FILTERS = {
 
 class NoAccess(SourceUnsure):
     """This token may not use this one route, which says nothing of the others."""
+
+
+class TooSoon(SourceUnsure):
+    """The archive takes one search a second. That is no reason to rest the other routes."""
 
 
 def posts_request(ids: Sequence[str]) -> Request:
@@ -147,6 +152,8 @@ def refuse_limits(reply: Reply, now: float) -> None:
             "This tenant's X API account is out of credit or at X's own monthly cap. "
             "Trying again will not help; tell the gateway's operator."
         )
+    if reply.status == 429 and as_count(reply.headers.get("x-rate-limit-remaining")):
+        raise TooSoon("it is limiting our requests")  # the headers are of the 15-minute limit
     if reply.status == 429 and (reset := as_count(reply.headers.get("x-rate-limit-reset"))):
         raise SourceThrottled("it is limiting our requests", min(max(1, reset - now), 900))
 

@@ -59,6 +59,10 @@ def request(question: Question, model: str, max_turns: int, key: str, tenant: st
     )
 
 
+def models_request(key: str) -> Request:
+    return Request("/models", headers={"Authorization": f"Bearer {key}"})
+
+
 def instructions(question: Question) -> str:
     """What xAI has no parameter for."""
     place, things = ("X", "posts") if question.kind == "x" else ("the web", "pages")
@@ -105,12 +109,12 @@ def parse(reply: Reply, retry_after: float | None = None) -> Answer:
     if reply.status != 200:
         # A server error, or middleware's 408, may come after searches that were billed.
         refused = 300 <= reply.status < 500 and reply.status != 408
-        raise NoAnswer(_fault(reply.status, reply.body, retry_after), 0 if refused else None)
+        raise NoAnswer(fault_of(reply.status, reply.body, retry_after), 0 if refused else None)
     # Middleware may ignore `stream` and send the response whole.
     response = json_object(reply) or _final_response(reply.body)
     ticks = cost_of(at(response, "usage", "cost_in_usd_ticks"))
     if response.get("status") == "failed" or response.get("error"):
-        raise NoAnswer(_fault(200, repr(response.get("error")).encode(), None), ticks)
+        raise NoAnswer(fault_of(200, repr(response.get("error")).encode()), ticks)
 
     items = as_objects(response.get("output"))
     parts = [
@@ -133,6 +137,14 @@ def parse(reply: Reply, retry_after: float | None = None) -> Answer:
         model=model_name(response.get("model")),
         ticks=ticks,
     )
+
+
+def salvage(stream: bytes) -> Answer | None:
+    """The answer in a stream that broke, or was held open, after its final event."""
+    try:
+        return parse(Reply(200, stream))
+    except NoAnswer:
+        return None
 
 
 def cost_of(value: object) -> int | None:
@@ -173,9 +185,8 @@ def _events_from_last(stream: bytes) -> Iterator[Json]:
 def _is_search(item: Json) -> bool:
     kind = item.get("type")
     named = kind == "custom_tool_call" and item.get("name") in SEARCHES
-    return (named or kind in ("x_search_call", "web_search_call")) and item.get(
-        "status"
-    ) != "failed"
+    failed = item.get("status") == "failed"
+    return (named or kind in ("x_search_call", "web_search_call")) and not failed
 
 
 def _counts_a_search(usage: object) -> bool:
@@ -186,7 +197,7 @@ def _counts_a_search(usage: object) -> bool:
     return bool(as_count(at(usage, "num_server_side_tools_used")))
 
 
-def _fault(status: int, body: bytes, retry_after: float | None) -> Fault:
+def fault_of(status: int, body: bytes, retry_after: float | None = None) -> Fault:
     """xAI sends a wrong key as 400 and spent credit as 429, so the text counts too."""
     if status == 402 or _NO_CREDIT.search(body):
         return BudgetExhausted(

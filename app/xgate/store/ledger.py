@@ -112,7 +112,7 @@ class Statement:
 
     def rows(self) -> list[tuple[str, str, int, int]]:
         """Key, tool, calls and ticks."""
-        named = (field.split(":", 2) for field in self.spent)
+        named = (field.split(":", 2) for field, amount in self.spent.items() if amount)
         pairs = sorted({(parts[2], parts[1]) for parts in named if parts[0] in ("calls", "ticks")})
         return [
             (key, tool, self.spent[f"calls:{tool}:{key}"], self.spent[f"ticks:{tool}:{key}"])

@@ -62,6 +62,15 @@ def revoked(digest: str) -> str:
     return f"xgate:revoked:{digest}"
 
 
+def sign_in(kind: str, name: str) -> str:
+    """A sign-in record or limit. One that a secret names goes by the secret's digest."""
+    return f"xgate:sign-in:{kind}:{name}"
+
+
+def company_grants(tenant: str) -> str:
+    return _of_tenant(tenant, "company-grants")
+
+
 def source_state(source: str, part: str) -> str:
     return f"xgate:source:{{{source}}}:{part}"
 

@@ -9,6 +9,8 @@ from xgate.config.settings import LOOPBACK_NAMES, Settings
 from xgate.config.tenants import Caller
 from xgate.model.faults import ForbiddenOrigin, TooLarge, UnknownHost
 from xgate.services.directory import Directory
+from xgate.services.grants import ACCESS_PREFIX, Grants
+from xgate.transports.sign_in import paths
 
 MOST_BODY = 256 * 1024
 
@@ -20,28 +22,40 @@ class ClientGone(Exception):
 
 
 class Guard:
-    def __init__(self, directory: Directory, settings: Settings) -> None:
+    def __init__(
+        self, directory: Directory, settings: Settings, grants: Grants | None = None
+    ) -> None:
         self._directory = directory
+        self._grants = grants
+        self._challenge = paths.challenge(settings.public_url) if settings.public_url else None
         self._hosts = {*LOOPBACK_NAMES, *(host.strip("[]") for host in settings.allowed_hosts)}
         self._hosts.update(settings.allowed_hosts)
         if settings.public_url:
             self._hosts.add(urlsplit(settings.public_url).hostname or "")
         self._is_ours = lru_cache(maxsize=256)(self._names_us)
 
-    def check_address(self, headers: Headers) -> None:
+    def check_address(self, path: str, headers: Headers) -> None:
         """Stops a web page from reaching the gateway through its visitor's browser."""
         if "*" not in self._hosts and not self._is_ours(b"//" + headers.get(b"host", b"")):
             raise UnknownHost("This Host is not served here. Add it to XGATE_ALLOWED_HOSTS.")
         origin = headers.get(b"origin")
-        if origin is not None and not self._is_ours(origin):
+        if origin is not None and not self._is_ours(origin) and path not in paths.ANY_ORIGIN:
             raise ForbiddenOrigin(
                 "Pages from this Origin may not call the gateway. "
                 "Add its host to XGATE_ALLOWED_HOSTS."
             )
 
     async def identify(self, headers: Headers) -> Caller:
-        scheme, _, key = headers.get(b"authorization", b"").strip().partition(b" ")
-        return self._directory.identify(key.strip() if scheme.lower() == b"bearer" else None)
+        bearer = _bearer(headers)
+        if self._grants is not None and bearer.startswith(ACCESS_PREFIX):
+            return await self._grants.identify(bearer)
+        return self._directory.identify(bearer)
+
+    def challenge(self, headers: Headers) -> bytes:
+        """The WWW-Authenticate value for a 401. With sign-in on, it says where to sign in."""
+        if self._challenge is None:
+            return b"Bearer"
+        return self._challenge + (b', error="invalid_token"' if _bearer(headers) else b"")
 
     def _names_us(self, address: bytes) -> bool:
         try:
@@ -51,6 +65,11 @@ class Guard:
         if "@" in parts.netloc or parts.path or parts.netloc == "*":
             return False
         return parts.hostname in self._hosts or parts.netloc.lower() in self._hosts
+
+
+def _bearer(headers: Headers) -> bytes:
+    scheme, _, bearer = headers.get(b"authorization", b"").strip().partition(b" ")
+    return bearer.strip() if scheme.lower() == b"bearer" else b""
 
 
 async def read_body(headers: Headers, receive: Receive) -> bytes:

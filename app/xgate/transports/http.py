@@ -45,7 +45,7 @@ class HttpApp:
             return
         headers: Headers = dict(scope["headers"])
         try:
-            self._guard.check_address(headers)
+            self._guard.check_address(path, headers)
             is_mcp = path in MCP_PATHS
             if not is_mcp and not path.startswith(rest.PREFIX):
                 body = await read_body(headers, receive)
@@ -63,19 +63,22 @@ class HttpApp:
             return
         except Fault as fault:
             self._context.metrics.refused.labels(fault.code).inc()
-            await self._send_fault(send, fault)
+            await self._send_fault(send, fault, headers)
             return
 
         tool = path.removeprefix(rest.PREFIX).removesuffix("/")
         try:
             answer = await rest.call_as_json(self._dispatcher, caller, tool, arguments)
         except Fault as fault:
-            await self._send_fault(send, fault)
+            await self._send_fault(send, fault, headers)
         else:
             await send_json(send, 200, answer)
 
-    async def _send_fault(self, send: Send, fault: Fault) -> None:
-        await send_json(send, fault.status, fault_json(fault), fault_headers(fault))
+    async def _send_fault(self, send: Send, fault: Fault, headers: Headers) -> None:
+        extra = fault_headers(fault)
+        if isinstance(fault, Unauthorized):
+            extra.append((b"www-authenticate", self._guard.challenge(headers)))
+        await send_json(send, fault.status, fault_json(fault), extra)
 
     async def _openapi(self, request: Request) -> Response:
         """The caller's own tools or, without a key, all that xgate has."""

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 
 from starlette.responses import HTMLResponse
 
+from xgate.model.faults import Fault
+from xgate.transports.replies import fault_headers
+
 if TYPE_CHECKING:
     from jinja2 import Environment
 
@@ -35,6 +38,11 @@ class Pages:
     def message(self, status: int, title: str, text: str) -> HTMLResponse:
         """A plain page that says what happened."""
         return self.render("message.html", status, title=title, text=text)
+
+    def fault(self, title: str, fault: Fault) -> HTMLResponse:
+        page = self.message(fault.status, title, fault.message)
+        page.raw_headers += fault_headers(fault)
+        return page
 
     @cached_property
     def _templates(self) -> "Environment":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from starlette.types import Send
 
-from xgate.model.faults import Fault, MethodNotAllowed, RateLimited, Unauthorized
+from xgate.model.faults import Fault, MethodNotAllowed, RateLimited
 
 Header = tuple[bytes, bytes]
 
@@ -26,8 +26,6 @@ def fault_headers(fault: Fault) -> list[Header]:
     match fault:
         case RateLimited():
             return [(b"retry-after", b"%d" % fault.retry_after)]
-        case Unauthorized():
-            return [(b"www-authenticate", b"Bearer")]
         case MethodNotAllowed():
             return [(b"allow", b"POST")]
     return []

@@ -1,0 +1,1 @@
+"""The OAuth authorization server, and the pages on which a person lets a client in."""

@@ -31,8 +31,8 @@ class Provider(msgspec.Struct, frozen=True):
     token_endpoint: str
     jwks_uri: str
     userinfo_endpoint: str | None = None
-    scopes_supported: list[str] = ["openid", "email", "profile"]
-    token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
+    scopes_supported: tuple[str, ...] = ("openid", "email", "profile")
+    token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
 
 
 class Credentials(NamedTuple):

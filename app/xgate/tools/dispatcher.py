@@ -76,7 +76,7 @@ class Dispatcher:
             finally:
                 self._in_flight[caller.tenant] -= 1
                 self._all_in_flight -= 1
-            answer = result if isinstance(result, Image) else fit(result)
+            answer = result if isinstance(result, (bytes, Image)) else fit(result)
             outcome = "ok"
             return answer
         except Exception as error:

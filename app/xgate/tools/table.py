@@ -39,7 +39,8 @@ class Tool(Generic[A]):
     result: type[Record]
     run: Callable[[Call, A], Awaitable[Record]]
     # Tried first: the result if memory has it, which spares the call its deadline timer.
-    at_hand: Callable[[Caller, A], Record | None] | None = None
+    # Bytes are a result that has been fitted already.
+    at_hand: Callable[[Caller, A], Record | bytes | None] | None = None
     scope: Scope = "read"
     offered: Callable[[Caller], bool] | None = None  # for a tool that needs some set-up
     slow: bool = False  # answered on a stream, with progress, and never on the direct lane

@@ -158,11 +158,13 @@ async def open_http_app(gateway: Gateway) -> AsyncIterator["ASGIApp"]:
     # Imported here because the MCP SDK is slow to import, and most commands do not need it.
     from starlette.routing import BaseRoute
 
+    from xgate.services.grants import Grants
     from xgate.transports.guard import Guard
     from xgate.transports.home import home_route
     from xgate.transports.http import HttpApp
     from xgate.transports.mcp_http import McpEndpoint
     from xgate.transports.pages import Pages
+    from xgate.transports.sign_in.routes import sign_in_routes
 
     core, context = gateway.core, gateway.core.context
     # What a short-lived command loads on first use, a server loads now, while no call waits.
@@ -173,7 +175,12 @@ async def open_http_app(gateway: Gateway) -> AsyncIterator["ASGIApp"]:
     pages = Pages()
     routes: list[BaseRoute] = [home_route(context.settings, pages)]
 
+    grants = None
+    if public_url := context.settings.public_url:
+        grants = Grants(public_url, core.state, core.directory, core.admission, context)
+        routes += sign_in_routes(grants, core.state, core.http, pages, context)
+
     mcp = McpEndpoint(gateway.dispatcher, core.admission)
     async with mcp.running():
-        guard = Guard(core.directory, context.settings)
+        guard = Guard(core.directory, context.settings, grants)
         yield HttpApp(guard, gateway.dispatcher, mcp, routes, context)

@@ -50,7 +50,8 @@ def remove_tenant(tenant: str) -> None:
 
     path = _path()
     keys = pick(read_tenants(path).by_name, "tenant", tenant).keys
-    _revoke([key.sha256 for key in keys.values()], lambda: tenants_edit.remove_tenant(path, tenant))
+    digests = [key.sha256 for key in keys.values()]
+    _revoke(digests, lambda: tenants_edit.remove_tenant(path, tenant), people_of=tenant)
     typer.echo(f"Removed {tenant} and its keys.", err=True)
 
 
@@ -133,12 +134,14 @@ def _rate(text: str) -> str:
         raise ConfigError(f"--rate: {error}") from None
 
 
-def _revoke(digests: list[str], edit_file: Callable[[], None]) -> None:
+def _revoke(
+    digests: list[str], edit_file: Callable[[], None], people_of: str | None = None
+) -> None:
     """Marks the keys in Redis and edits the file. Each half is tried even if the other fails."""
     from xgate.config.settings import load_settings
 
     settings = load_settings()
-    marked = settings.redis_url is not None and run(_mark(settings, digests))
+    marked = settings.redis_url is not None and run(_mark(settings, digests, people_of))
     try:
         edit_file()
     except ConfigError as error:
@@ -151,9 +154,10 @@ def _revoke(digests: list[str], edit_file: Callable[[], None]) -> None:
         )
 
 
-async def _mark(settings: "Settings", digests: list[str]) -> bool:
+async def _mark(settings: "Settings", digests: list[str], people_of: str | None) -> bool:
     from xgate.model.faults import StoreAway
     from xgate.store.admission import mark_revoked
+    from xgate.store.sign_in import company_grants
     from xgate.wiring import open_context, open_store
 
     async with (
@@ -161,7 +165,8 @@ async def _mark(settings: "Settings", digests: list[str]) -> bool:
         open_store("state", settings.redis_url, context) as store,
     ):
         try:
-            await mark_revoked(store, digests)
+            grants = await company_grants(store, people_of) if people_of else []
+            await mark_revoked(store, digests + grants)
         except StoreAway:
             return False
     return True

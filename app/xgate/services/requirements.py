@@ -20,6 +20,10 @@ def check_serving(settings: Settings, host: str, loopback: bool) -> None:
             "XGATE_PUBLIC_URL turns sign-in on, and its grants must outlive a restart. "
             "Set XGATE_REDIS_URL, or use XGATE_ALLOWED_HOSTS to serve a public name with keys alone"
         )
+    if settings.oidc_issuer and not settings.public_url:
+        raise ConfigError("XGATE_OIDC_ISSUER needs XGATE_PUBLIC_URL, which turns sign-in on")
+    if settings.oidc_client_id and not settings.oidc_issuer:
+        raise ConfigError("XGATE_OIDC_CLIENT_ID needs XGATE_OIDC_ISSUER too")
 
 
 def check_tenants(settings: Settings, tenants: Tenants) -> None:

@@ -93,7 +93,8 @@ class Admission:
         except StoreAway:
             answers = await self._standby.run(ADMIT, names, arguments)
             for (caller, _), answer in zip(counts, answers, strict=True):
-                if caller.credentials in self._revoked:
+                # A grant's first credential is its key, which may have been seen revoked alone.
+                if caller.credentials in self._revoked or caller.credentials[:1] in self._revoked:
                     answer[0] = REVOKED
 
         answer_to = dict(zip(counts, answers, strict=True))
@@ -110,7 +111,7 @@ class Admission:
     def _refusal(self, caller: Caller, admitted: int, empty: int, wait: int) -> Fault:
         if admitted == REVOKED:
             self._revoked[caller.credentials] = True
-            return Unauthorized("This key has been revoked. Ask the gateway's operator for one.")
+            return Unauthorized("This key or sign-in has been revoked. Ask the gateway's operator.")
         whose = "tenant" if empty == 1 else "key"
         self._limited.labels(whose).inc()
         return RateLimited(f"This {whose} is over its call limit.", wait / 1000)

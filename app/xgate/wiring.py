@@ -21,6 +21,7 @@ from xgate.services.grok import GrokSearch
 from xgate.services.health import Checkup, Doctor
 from xgate.services.links import Links
 from xgate.services.paid import Paid
+from xgate.services.paid_health import PaidHealth
 from xgate.services.post_sources import PostSources
 from xgate.services.posts import Posts
 from xgate.services.requirements import check_tenants
@@ -145,8 +146,9 @@ async def open_gateway(
         tools = post_tools(posts) + research_tools(research)
         tools += grok_tools(GrokSearch(paid.grok_runs, Citations(posts), context), now)
 
-        sections: list[Section] = []  # what features add to `status`
-        checkups: list[Checkup] = []  # and to `xgate doctor`
+        paid_health = PaidHealth(paid, core.http, core.allowances, core.directory, settings)
+        sections: list[Section] = [paid_health.section]  # what features add to `status`
+        checkups: list[Checkup] = [paid_health.checkup]  # and to `xgate doctor`
         tools = [*tools, status_tool(tools, research.probes, core.state, context, sections)]
         doctor = Doctor(core.directory, (core.state, core.cache), research.probes, checkups)
 

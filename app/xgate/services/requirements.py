@@ -28,8 +28,9 @@ def check_serving(settings: Settings, host: str, loopback: bool) -> None:
 
 def check_tenants(settings: Settings, tenants: Tenants) -> None:
     for name, tenant in tenants.by_name.items():
+        key_caps = any(key.monthly_usd is not None for key in tenant.keys.values())
         lasting = {
-            "grok": tenant.grok and tenant.grok.monthly_usd is not None,
+            "grok": tenant.grok and (tenant.grok.monthly_usd is not None or key_caps),
             "x_api": tenant.x_api,
             "account": tenant.account,
             "sso": tenant.sso,

@@ -6,8 +6,6 @@ import typer
 
 from xgate.cli.running import run
 
-STILL_RUNNING = b'{"state":"running"'
-
 
 def call(
     tool: Annotated[str, typer.Argument(help="Such as get_tweet.")],
@@ -29,12 +27,9 @@ async def _call(tool: str, pairs: list[str]) -> int:
 
     async with open_gateway(load_settings()) as gateway:
         try:
-            caller = gateway.shell_caller()
-            # A shell has no deadline, and with the embedded store no later call could collect.
-            result = STILL_RUNNING
-            while result.startswith(STILL_RUNNING):
-                result = await call_as_json(gateway.dispatcher, caller, tool, _arguments_in(pairs))
-            _print(result)
+            caller, given = gateway.shell_caller(), _arguments_in(pairs)
+            # Patient, since with the embedded store no later call could collect a Grok run.
+            _print(await call_as_json(gateway.dispatcher, caller, tool, given, patient=True))
         except Fault as fault:
             _print(fault_json(fault))
             return 1

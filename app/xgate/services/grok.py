@@ -8,7 +8,6 @@ from xgate.services.citations import Citations
 from xgate.services.grok_runs import GrokRuns, Outcome, Progress
 from xgate.telemetry.context import Context
 
-LONGEST_MARGIN = 0.5  # before the call's deadline, at which it says `running`
 RUNNING = (
     "Grok is still working. Repeat this exact call to wait for its answer; "
     "that does not start or pay for another run."
@@ -20,7 +19,7 @@ class GrokSearch:
         self._runs = runs
         self._citations = citations
         self._context = context
-        self._margin = min(LONGEST_MARGIN, context.settings.call_deadline / 5)
+        self.run_seconds = context.settings.grok_timeout
 
     async def ask(
         self,
@@ -33,15 +32,12 @@ class GrokSearch:
         setup = caller.setup.grok
         if setup is None:
             raise Unavailable("Grok is not set up for this tenant.")
-        until = deadline - self._margin
-        async with self._runs.outcome(caller, setup, question, fresh, until, progress) as found:
+        async with self._runs.outcome(caller, setup, question, fresh, deadline, progress) as found:
             if found is None:
                 return GrokResult(state="running", backend=setup.backend, notes=(RUNNING,))
             outcome, awaited = found
             if answer := outcome.answer:
-                citations, notes = await self._citations.check(
-                    caller, question, answer, deadline - self._margin / 2
-                )
+                citations, notes = await self._citations.check(caller, question, answer, deadline)
                 # The CLI lists no citations, so there a link that proves real counts as one.
                 proved = setup.backend == "cli" and any(c.check == "ok" for c in citations)
                 sourced = answer.searched or bool(answer.cited) or proved

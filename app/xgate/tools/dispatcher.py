@@ -22,6 +22,7 @@ from xgate.tools.table import AnyTool, Call, Progress
 
 TENANT_IN_FLIGHT = 128
 REPLICA_IN_FLIGHT = 1024
+GRACE = 1.5  # seconds in which a tool that watches its own deadline may say that it has come
 
 Answer = bytes | Image  # a result's JSON, or a picture
 
@@ -50,9 +51,17 @@ class Dispatcher:
         return [tool for tool in self.tools.values() if tool.allows(caller)]
 
     async def call(
-        self, caller: Caller, name: str, given: dict[str, Any], progress: Progress | None = None
+        self,
+        caller: Caller,
+        name: str,
+        given: dict[str, Any],
+        progress: Progress | None = None,
+        patient: bool = False,
     ) -> Answer:
-        """Raises only a Fault, whose message is safe to pass on."""
+        """Raises only a Fault, whose message is safe to pass on.
+
+        A `patient` caller waits for work that outlasts the usual deadline.
+        """
         started = perf_counter()
         request_id = next(self._request_ids)
         tool = self.tools.get(name)
@@ -70,8 +79,9 @@ class Dispatcher:
                 result = tool.at_hand(caller, arguments) if tool.at_hand else None
                 if result is None:
                     deadline = self._loop.time() + self._context.settings.call_deadline
+                    deadline += tool.run_seconds if patient else 0
                     call = Call(caller, request_id, deadline, progress)
-                    async with asyncio.timeout_at(deadline):
+                    async with asyncio.timeout_at(deadline + (GRACE if tool.run_seconds else 0)):
                         result = await tool.run(call, arguments)
             finally:
                 self._in_flight[caller.tenant] -= 1

@@ -44,6 +44,9 @@ class Tool(Generic[A]):
     scope: Scope = "read"
     offered: Callable[[Caller], bool] | None = None  # for a tool that needs some set-up
     slow: bool = False  # answered on a stream, with progress, and never on the direct lane
+    # The longest that its work takes, if that goes on after the call. Such a tool must answer
+    # by `Call.deadline` itself, saying that it is still running.
+    run_seconds: float = 0
     read_only: bool = True
     destructive: bool = False
     idempotent: bool = True

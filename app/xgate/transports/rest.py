@@ -14,9 +14,13 @@ _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 async def call_as_json(
-    dispatcher: Dispatcher, caller: Caller, tool: str, arguments: dict[str, Any]
+    dispatcher: Dispatcher,
+    caller: Caller,
+    tool: str,
+    arguments: dict[str, Any],
+    patient: bool = False,
 ) -> bytes:
-    answer = await dispatcher.call(caller, tool, arguments)
+    answer = await dispatcher.call(caller, tool, arguments, patient=patient)
     return answer if isinstance(answer, bytes) else msgspec.json.encode(answer)
 
 

@@ -17,13 +17,13 @@ REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", LEGACY, MODERN]
 
 @pytest.fixture
 def direct_calls(monkeypatch):
-    calls, answer = [], DirectLane.answer
+    calls, reply = [], DirectLane.reply
 
-    async def counted(self, *arguments):
+    def counted(self, *arguments):
         calls.append(arguments)
-        await answer(self, *arguments)
+        return reply(self, *arguments)
 
-    monkeypatch.setattr(DirectLane, "answer", counted)
+    monkeypatch.setattr(DirectLane, "reply", counted)
     return calls
 
 

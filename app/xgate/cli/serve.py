@@ -1,5 +1,6 @@
 """xgate serve and xgate stdio."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,9 @@ from xgate.config.errors import ConfigError
 
 if TYPE_CHECKING:
     from xgate.config.settings import Settings
+
+# Seconds that a busy thread, such as a reload or a scrape, may keep a call waiting at each step.
+THREAD_TURN = 0.0005
 
 
 def serve(
@@ -43,6 +47,7 @@ async def _serve(host: str, port: int) -> None:
                 for stop in (signal.SIGINT, signal.SIGTERM):
                     signal.signal(stop, server.handle_exit)
                 gc.freeze()  # what was loaded stays, so the collector need not walk it again
+                sys.setswitchinterval(THREAD_TURN)
                 typer.echo(_welcome(settings, host, socket.getsockname()[1]))
                 await server.serve([socket])
         context.log.info("stopping")

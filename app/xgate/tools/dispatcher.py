@@ -17,7 +17,7 @@ from xgate.model.image import Image
 from xgate.store.admission import Admission
 from xgate.telemetry.context import Context
 from xgate.tools.arguments import read_arguments
-from xgate.tools.fitting import fit
+from xgate.tools.fitting import Fitter
 from xgate.tools.table import AnyTool, Call, Progress
 
 TENANT_IN_FLIGHT = 128
@@ -39,6 +39,7 @@ class Dispatcher:
         self._admission = admission
         self._context = context
         self._on_admitted = on_admitted
+        self._fit = Fitter().fit
         self._loop = asyncio.get_running_loop()
         self._request_ids = map(f"{secrets.token_hex(6)}-{{:x}}".format, count(1))
         self._in_flight: defaultdict[str, int] = defaultdict(int)
@@ -86,7 +87,7 @@ class Dispatcher:
             finally:
                 self._in_flight[caller.tenant] -= 1
                 self._all_in_flight -= 1
-            answer = result if isinstance(result, (bytes, Image)) else fit(result)
+            answer = result if isinstance(result, (bytes, Image)) else self._fit(result)
             outcome = "ok"
             return answer
         except Exception as error:

@@ -3,9 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import msgspec
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from xgate.model.post import Post
@@ -14,6 +16,7 @@ from xgate.model.record import Record
 # Of 25,000 characters, the rest is for the notice that MCP adds.
 MOST_CHARACTERS = 24_850
 SHORTEST_CUT = 280
+REMEMBERED_BYTES = 4 * 2**20
 
 CUT_NOTE = (
     "Text was cut to fit. For the rest of a post that has `next_offset`, "
@@ -22,6 +25,27 @@ CUT_NOTE = (
 BRIEF_NOTE = "Some posts were made brief to fit. Call get_tweet with an `id` for the whole post."
 
 encode = msgspec.json.Encoder().encode
+
+
+class Fitter:
+    """`fit`, with a memory: shrinking takes many tries, and a cached post is read many times."""
+
+    def __init__(self) -> None:
+        self._shrunk: LRUCache[bytes, tuple[bytes, int]] = LRUCache(
+            REMEMBERED_BYTES, getsizeof=itemgetter(1)
+        )
+
+    def fit(self, result: Record) -> bytes:
+        whole = encode(result)
+        if len(whole) <= MOST_CHARACTERS:
+            return whole
+        known = self._shrunk.get(whole)
+        if known is None:
+            fitted = fit(result)
+            known = fitted, len(whole) + len(fitted)
+            if known[1] <= REMEMBERED_BYTES:
+                self._shrunk[whole] = known
+        return known[0]
 
 
 def fit(result: Record) -> bytes:

@@ -11,20 +11,15 @@ from mcp.shared.inbound import InboundModernRoute, classify_inbound_request
 from mcp_types import CallToolRequestParams
 from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
-from starlette.types import Send
 
 from xgate.config.tenants import Caller
 from xgate.config.version import version
-from xgate.model.faults import Fault, Unauthorized
+from xgate.model.faults import Fault
 from xgate.tools.dispatcher import Answer, Dispatcher
-from xgate.transports.guard import Headers
 from xgate.transports.mcp_results import encode, result_fields
-from xgate.transports.replies import Header, fault_headers, send_json
 
 LEGACY = frozenset({None, *(revision.encode() for revision in HANDSHAKE_PROTOCOL_VERSIONS)})
-JSON_TYPES = frozenset(
-    {b"application/json", b"application/json; charset=utf-8", b"application/json;charset=utf-8"}
-)
+REPLY = b'{"jsonrpc":"2.0","id":%b,"result":{%b%b}}'
 LONGEST_META = 4096
 
 
@@ -61,36 +56,22 @@ class DirectLane:
         # A client sends the same envelope call after call, so the SDK's verdict is remembered.
         self._sdk_accepts = lru_cache(maxsize=1024)(_sdk_accepts)
 
-    def takes(self, caller: Caller, headers: Headers, call: ToolCall) -> bool:
-        name, meta = call.params.name, call.params.meta
-        tool = self._dispatcher.tools.get(name)
+    def takes(
+        self, caller: Caller, call: ToolCall, revision: bytes | None, method: bytes, name: bytes
+    ) -> bool:
+        """The last three are what the routing headers say."""
+        tool, meta = self._dispatcher.tools.get(call.params.name), call.params.meta
         return (
             tool is not None
             and not tool.slow
             and tool.allows(caller)
-            and headers.get(b"content-type", b"").lower() in JSON_TYPES
             and len(meta) <= LONGEST_META
-            and self._sdk_accepts(
-                name,
-                bytes(meta),
-                headers.get(b"mcp-protocol-version"),
-                headers.get(b"mcp-method", b"")[:200],
-                headers.get(b"mcp-name", b"")[:200],
-            )
+            and self._sdk_accepts(tool.name, bytes(meta), revision, method[:200], name[:200])
         )
 
-    async def answer(self, caller: Caller, headers: Headers, call: ToolCall, send: Send) -> None:
-        answer: Answer | Fault
-        extra: list[Header] = []
-        try:
-            answer = await self._dispatcher.call(caller, call.params.name, call.params.arguments)
-        except Unauthorized:
-            raise  # the guard's to answer, with HTTP 401
-        except Fault as fault:
-            answer, extra = fault, fault_headers(fault)
-        era = b"" if headers.get(b"mcp-protocol-version") in LEGACY else self._modern_fields
-        body = b'{"jsonrpc":"2.0","id":%b,"result":{%b%b}}'
-        await send_json(send, 200, body % (encode(call.id), result_fields(answer), era), extra)
+    def reply(self, call: ToolCall, answer: Answer | Fault, revision: bytes | None) -> bytes:
+        era = b"" if revision in LEGACY else self._modern_fields
+        return REPLY % (encode(call.id), result_fields(answer), era)
 
 
 def _sdk_accepts(

@@ -8,13 +8,18 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Receive, Scope, Send
 
 from xgate.config.tenants import Caller
+from xgate.model.faults import Fault, Unauthorized
 from xgate.store.admission import Admission
 from xgate.tools.dispatcher import Dispatcher
 from xgate.transports.guard import Headers, replaying
-from xgate.transports.mcp_direct import DirectLane, tool_call_in
+from xgate.transports.mcp_direct import DirectLane, ToolCall, tool_call_in
 from xgate.transports.mcp_server import Request, mcp_server
+from xgate.transports.replies import fault_headers, send_json
 
 ACCEPT_BOTH = (b"accept", b"application/json, text/event-stream")
+JSON_TYPES = frozenset(
+    {b"application/json", b"application/json; charset=utf-8", b"application/json;charset=utf-8"}
+)
 
 
 class McpEndpoint:
@@ -42,11 +47,36 @@ class McpEndpoint:
         send: Send,
     ) -> None:
         call = tool_call_in(body)
-        no_header_twice = len(headers) == len(scope["headers"])
-        if call is not None and no_header_twice and self._direct.takes(caller, headers, call):
-            await self._direct.answer(caller, headers, call, send)
+        revision = headers.get(b"mcp-protocol-version")
+        method, name = headers.get(b"mcp-method", b""), headers.get(b"mcp-name", b"")
+        if (
+            call is None
+            or len(headers) != len(scope["headers"])  # one of them came twice
+            or headers.get(b"content-type", b"").lower() not in JSON_TYPES
+            or not self._direct.takes(caller, call, revision, method, name)
+        ):
+            await self._pass_to_sdk(caller, call, headers, scope, replaying(body, receive), send)
             return
 
+        try:
+            answer = await self._dispatcher.call(caller, call.params.name, call.params.arguments)
+        except Unauthorized:
+            raise  # the guard's to answer, with HTTP 401
+        except Fault as fault:
+            reply = self._direct.reply(call, fault, revision)
+            await send_json(send, 200, reply, fault_headers(fault))
+        else:
+            await send_json(send, 200, self._direct.reply(call, answer, revision))
+
+    async def _pass_to_sdk(
+        self,
+        caller: Caller,
+        call: ToolCall | None,
+        headers: Headers,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+    ) -> None:
         if caller.credentials:
             await self._admission.confirm(caller)  # inside the SDK it is too late for a 401
         tool = self._dispatcher.tools.get(call.params.name) if call else None
@@ -55,7 +85,7 @@ class McpEndpoint:
         kept = [header for header in scope["headers"] if header[0] != b"accept"]
         scope = {**scope, "headers": [*kept, ACCEPT_BOTH], "caller": caller}
         lane = self._streaming if streams else self._plain
-        await lane.handle_request(scope, replaying(body, receive), send)
+        await lane.handle_request(scope, receive, send)
 
 
 async def _caller_of(request: Request) -> Caller:

@@ -39,9 +39,7 @@ def mcp_server(dispatcher: Dispatcher, identify: Callable[[Request], Awaitable[C
         tools = dispatcher.tools_for(await caller_of(request))
         return types.ListToolsResult(tools=[listed(tool.name) for tool in tools])
 
-    async def call_tool(
-        request: Request, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def call_tool(request: Request, params: types.CallToolRequestParams) -> Any:
         steps = count(1)
 
         async def progress(message: str) -> None:
@@ -55,8 +53,8 @@ def mcp_server(dispatcher: Dispatcher, identify: Callable[[Request], Awaitable[C
             raise MCPError(types.INVALID_PARAMS, f"{fault.code}: {fault.message}") from None
         except Fault as fault:
             answer = fault
-        fields = msgspec.json.decode(b"{%b}" % result_fields(answer))
-        return types.CallToolResult.model_validate(fields)
+        # The SDK checks a plain dict just as well, and a model would only be dumped to one.
+        return msgspec.json.decode(b'{%b,"resultType":"complete"}' % result_fields(answer))
 
     server: Server = Server(
         "xgate",

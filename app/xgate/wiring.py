@@ -14,6 +14,7 @@ from xgate.config.settings import Settings
 from xgate.config.tenants import Caller
 from xgate.model.clock import Clock
 from xgate.model.faults import Unauthorized
+from xgate.services.account.parts import Accounts
 from xgate.services.citations import Citations
 from xgate.services.credentials import local_tenant
 from xgate.services.directory import Directory
@@ -33,6 +34,7 @@ from xgate.telemetry.background import Background
 from xgate.telemetry.context import Context
 from xgate.telemetry.logs import open_log
 from xgate.telemetry.metrics import Metrics
+from xgate.tools.account import account_tools
 from xgate.tools.dispatcher import Dispatcher
 from xgate.tools.grok import grok_tools
 from xgate.tools.posts import post_tools
@@ -63,6 +65,7 @@ class Gateway:
     core: Core
     dispatcher: Dispatcher
     doctor: Doctor
+    accounts: Accounts
 
     def shell_caller(self) -> Caller:
         """Who `xgate stdio` and `xgate call` act as."""
@@ -146,21 +149,29 @@ async def open_gateway(
         tools = post_tools(posts) + research_tools(research)
         tools += grok_tools(GrokSearch(paid.grok_runs, Citations(posts), context), now)
 
+        accounts = Accounts(core.directory, core.admission, core.state, context)
+        stack.push_async_callback(accounts.close)
+        tools += account_tools(accounts.feeds, accounts.writes, links)
+
+        # What features add to `status`, and to `xgate doctor`.
         paid_health = PaidHealth(paid, core.http, core.allowances, core.directory, settings)
-        sections: list[Section] = [paid_health.section]  # what features add to `status`
-        checkups: list[Checkup] = [paid_health.checkup]  # and to `xgate doctor`
+        sections: list[Section] = [paid_health.section, accounts.login.status]
+        checkups: list[Checkup] = [paid_health.checkup, accounts.login.checkup]
         tools = [*tools, status_tool(tools, research.probes, core.state, context, sections)]
         doctor = Doctor(core.directory, (core.state, core.cache), research.probes, checkups)
 
-        yield Gateway(core, Dispatcher(tools, core.admission, context, paid.usage.count), doctor)
+        dispatcher = Dispatcher(tools, core.admission, context, paid.usage.count)
+        yield Gateway(core, dispatcher, doctor, accounts)
 
 
 @contextlib.asynccontextmanager
-async def open_http_app(gateway: Gateway) -> AsyncIterator["ASGIApp"]:
+async def open_http_app(gateway: Gateway, address: str) -> AsyncIterator["ASGIApp"]:
+    """`address` is where a browser on this machine finds it."""
     # Imported here because the MCP SDK is slow to import, and most commands do not need it.
     from starlette.routing import BaseRoute
 
     from xgate.services.grants import Grants
+    from xgate.transports.approval_page import approval_routes
     from xgate.transports.guard import Guard
     from xgate.transports.home import home_route
     from xgate.transports.http import HttpApp
@@ -176,6 +187,8 @@ async def open_http_app(gateway: Gateway) -> AsyncIterator["ASGIApp"]:
 
     pages = Pages()
     routes: list[BaseRoute] = [home_route(context.settings, pages)]
+    routes += approval_routes(gateway.accounts.approvals, pages)
+    gateway.accounts.writes.serve_approvals_at(address)
 
     grants = None
     if public_url := context.settings.public_url:

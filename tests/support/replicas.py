@@ -66,7 +66,10 @@ class InProcess(Replica):
     async def _serve(self, settings, now, port, started):
         with self.log_path.open("w") as log, listen("127.0.0.1", port) as socket:
             self.url = f"http://127.0.0.1:{socket.getsockname()[1]}"
-            async with open_gateway(settings, now, log) as gateway, open_http_app(gateway) as app:
+            async with (
+                open_gateway(settings, now, log) as gateway,
+                open_http_app(gateway, self.url) as app,
+            ):
                 self.gateway, self._server = gateway, Server(app, settings.call_deadline)
                 serving = asyncio.create_task(self._server.serve([socket]))
                 started.set_result(None)

@@ -70,6 +70,10 @@ class World:
     def redis(self):
         return redis.Redis.from_url(self.settings["redis_url"])
 
+    def keep(self, resource):
+        """Enters a context manager, and leaves it once the replicas have stopped."""
+        return self._stack.enter_context(resource)
+
     def now(self):
         return time.time() + self._moved
 

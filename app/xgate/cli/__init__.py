@@ -2,7 +2,7 @@
 
 import typer
 
-from xgate.cli import call, doctor, grok, serve, tenants, usage
+from xgate.cli import account, call, doctor, grok, serve, tenants, usage
 from xgate.config.errors import ConfigError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command()(usage.usage)
 app.add_typer(tenants.tenant_commands, name="tenant")
 app.add_typer(tenants.key_commands, name="key")
 app.add_typer(grok.commands, name="grok")
+app.add_typer(account.account_commands, name="account")
+app.add_typer(account.approval_commands, name="approvals")
 
 
 def _show_version(asked: bool) -> None:

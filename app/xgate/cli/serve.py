@@ -42,21 +42,25 @@ async def _serve(host: str, port: int) -> None:
     async with open_gateway(settings) as gateway:
         context = gateway.core.context
         with listen(host, port) as socket, serving_metrics(host, context):
-            async with open_http_app(gateway) as app:
+            address = _address(host, socket.getsockname()[1])
+            async with open_http_app(gateway, address) as app:
                 server = Server(app, settings.call_deadline)
                 for stop in (signal.SIGINT, signal.SIGTERM):
                     signal.signal(stop, server.handle_exit)
                 gc.freeze()  # what was loaded stays, so the collector need not walk it again
                 sys.setswitchinterval(THREAD_TURN)
-                typer.echo(_welcome(settings, host, socket.getsockname()[1]))
+                typer.echo(_welcome(settings, address))
                 await server.serve([socket])
         context.log.info("stopping")
 
 
-def _welcome(settings: "Settings", host: str, port: int) -> str:
+def _address(host: str, port: int) -> str:
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    name = f"[{name}]" if ":" in name else name
-    url = f"{settings.public_url or f'http://{name}:{port}'}/mcp"
+    return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
+
+
+def _welcome(settings: "Settings", address: str) -> str:
+    url = f"{settings.public_url or address}/mcp"
     tenants = settings.tenants_path()
     header = ' --header "Authorization: Bearer KEY"' if tenants else ""
     store = "Redis" if settings.redis_url else "embedded, and lost on exit (see XGATE_REDIS_URL)"

@@ -19,6 +19,7 @@ VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")]
 
 DEFAULT_RATE = "600/minute"
 LOCAL = "local"
+CDP_SCHEMES = ("http://", "https://", "ws://", "wss://")
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,6 +60,10 @@ class Account(Table, frozen=True):
     def __post_init__(self) -> None:
         if (self.cdp_url is None) == (self.profile_dir is None):
             raise ValueError("give either cdp_url or profile_dir")
+        if self.profile_dir == "":
+            raise ValueError("profile_dir is empty")
+        if self.cdp_url is not None and not self.cdp_url.lower().startswith(CDP_SCHEMES):
+            raise ValueError("cdp_url must be an address such as http://127.0.0.1:9222")
 
 
 class Sso(Table, frozen=True):

@@ -88,7 +88,7 @@ class Bench:
                 await eventually(lambda: _listening(port), 120)
                 yield f"http://127.0.0.1:{port}"
             finally:
-                process.kill()
+                process.terminate()  # which a launcher such as uv passes on
                 await process.wait()
 
     async def speeds(self, *loads, seconds=None, repeats=None, **options):

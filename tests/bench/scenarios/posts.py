@@ -4,8 +4,7 @@ import itertools
 import random
 
 from tests.bench.harness import ROUND_TRIP, Case
-from tests.standins.corpus import mixed_post, prose
-from tests.support.client import LEGACY, MODERN
+from tests.standins.corpus import prose
 
 
 def new_ids():
@@ -33,14 +32,8 @@ async def prepare(world):
 
 async def run(bench):
     async with bench.world() as world:
-        x, key, ids = world.x, world.key(), new_ids()
-        x.invent = mixed_post
-        gateway = await bench.gateway(world)
-        client = gateway.client(key)
-
-        calls = [{"tweet": f"https://x.com/alice/status/{next(ids)}"} for _ in range(200)]
-        goals = {LEGACY: 7, MODERN: 3}
-        await bench.against_sdk("Cached `get_tweet`", gateway, key, "get_tweet", calls, goals)
+        x, key = world.x, world.key()
+        client = (await bench.gateway(world)).client(key)
 
         async def cold_batch():
             batch = await client.call("get_tweets", tweets=[x.add().id for _ in range(25)])

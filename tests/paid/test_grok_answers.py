@@ -5,9 +5,10 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from aiohttp import web
 
 from tests.paid.conftest import GROK, charged
-from tests.standins.xai import KEY, response_of
+from tests.standins.xai import KEY, event, response_of
 from tests.support.replicas import eventually
 
 TEAM = "0b9c6c1e-TEAM-ID"
@@ -131,6 +132,27 @@ async def test_an_incomplete_answer_is_given_and_flagged(xai, client):
     result = await client.call("grok_x_search", query="q")
     assert result["answer"] == "Half of"
     assert any("incomplete" in note for note in result["notes"])
+
+
+async def test_an_answer_is_kept_if_its_stream_breaks_after_the_end(world, x, xai, client):
+    async def breaks(request):
+        stream = web.StreamResponse()
+        await stream.prepare(request)
+        await stream.write(event("response.completed", response=response_of("Whole.")))
+        await eventually(lambda: received)
+        request.transport.close()
+        return stream
+
+    async def on_progress(_done, _total, message):
+        if "searching" in message:
+            received.append(message)
+
+    received, x.faults["xai"] = [], breaks
+    async with client.official() as official:
+        result = await official.call_tool(
+            "grok_x_search", {"query": "q"}, progress_callback=on_progress
+        )
+    assert (result.structured_content["answer"], charged(world)) == ("Whole.", 0.01)
 
 
 @pytest.mark.parametrize("cited", [0, 25, 70])

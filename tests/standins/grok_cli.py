@@ -16,7 +16,9 @@ if "--prompt-file" in words:
     run["prompt"] = pathlib.Path(words[words.index("--prompt-file") + 1]).read_text("utf-8")
     session = state / "sessions" / urllib.parse.quote(os.getcwd(), safe="")
     session.mkdir(parents=True)
-    for transcript in (session / "chat_history.jsonl", session.parent / "session_search.sqlite"):
+    (state / "logs").mkdir(exist_ok=True)
+    shared = (session.parent / "session_search.sqlite", state / "logs" / "unified.jsonl")
+    for transcript in (session / "chat_history.jsonl", *shared):
         transcript.write_text(run["prompt"], "utf-8")
     if script.get("child"):
         run["pids"].append(subprocess.Popen(["sleep", "60"]).pid)
@@ -24,14 +26,14 @@ with (here / "runs.jsonl").open("a") as record:
     print(json.dumps(run), file=record)
 
 signed_in = (state / "auth.json").exists()
-if words[0] == "login":
+if script.get("stderr") and ("--sandbox" in words or "GROK_SANDBOX" in os.environ):
+    sys.exit(script["stderr"])
+elif words[0] == "login":
     (state / "auth.json").write_text("{}")
 elif words[0] == "models":
     print("You are logged in with grok.com." if signed_in else "You are not authenticated.")
 elif words[0] == "inspect":
     print(json.dumps({"grokVersion": "1.0.41", "hooks": [], **script.get("inspect", {})}))
-elif script.get("stderr"):
-    sys.exit(script["stderr"])
 elif not signed_in:
     print(json.dumps({"type": "error", "message": "Not signed in. To authenticate, run: ..."}))
     sys.exit(1)

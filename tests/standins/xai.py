@@ -40,6 +40,7 @@ class FakeXai:
         self.may_finish.set()
         world.settings[KEY_VARIABLE] = KEY
         world.x.app.router.add_post("/xai/v1/responses", self._respond)
+        world.x.app.router.add_get("/xai/v1/models", self._models)
 
     def says(self, *arguments, **options):
         self.answer = lambda _: response_of(*arguments, **options)
@@ -47,6 +48,12 @@ class FakeXai:
     def refuse(self, status, body, **headers):
         self.refusals.append(json_reply(body, status))
         self.refusals[-1].headers.update({k.replace("_", "-"): v for k, v in headers.items()})
+
+    async def _models(self, request):
+        if request.headers["Authorization"] != f"Bearer {KEY}":
+            refusal = {"code": "invalid-argument", "error": "Incorrect API key provided: CANARY."}
+            return json_reply(refusal, 400)
+        return json_reply({"object": "list", "data": [{"id": "grok-4.6"}]})
 
     async def _respond(self, request):
         body = await request.json()

@@ -12,14 +12,14 @@ from xgate.config.tenants import Caller, Grok
 from xgate.model.faults import Fault, RateLimited, Unavailable, for_caller
 from xgate.model.grok import Answer, NoAnswer, Question
 from xgate.model.money import dollars, to_ticks, to_usd
+from xgate.store.lease_watch import LeaseWatch
 from xgate.store.ledger import RENEW_EVERY, Ledger
 from xgate.store.redis import Store
 from xgate.store.retries import Retries
 from xgate.store.runs import Claim, RunRecord
 from xgate.telemetry.context import Context
 
-POLL_EVERY = 0.1  # for a run on another replica
-LOOK_EVERY = 1  # at the stage of a run on this one
+LOOK_EVERY = 1  # at the stage of a run on this replica
 PROGRESS_EVERY = 5
 
 Progress = Callable[[str], Awaitable[None]]
@@ -80,6 +80,7 @@ class GrokRuns:
         self._retries = retries
         self._context = context
         self._runs: dict[str, _Run] = {}  # this replica's, by their lease's token
+        self._elsewhere = LeaseWatch(store, context.background)
         self._gauge = context.metrics.gauge("grok_runs", "Grok runs in flight on this replica.")
 
     @contextlib.asynccontextmanager
@@ -147,7 +148,8 @@ class GrokRuns:
                 told, told_at = stage, clock()
                 await progress(f"Grok is {stage}.")
             if run is None:
-                await asyncio.sleep(min(POLL_EVERY, until - clock()))
+                seconds = min(PROGRESS_EVERY, until - clock())
+                await self._elsewhere.wait(record.lease.name, claim.run, seconds)
             else:
                 await asyncio.wait([run.task], timeout=min(LOOK_EVERY, until - clock()))
 

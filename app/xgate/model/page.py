@@ -16,6 +16,8 @@ class Page(Record, frozen=True, kw_only=True):
         """The ID down to which a newest-first page has got.
 
         That is its last row, not its oldest: a pinned post or a repost is older than its place.
+        The first row may be the pinned one, so it counts only if it is alone.
         """
-        own = (post for post in reversed(self.posts) if post.reposted_by is None)
+        rows = self.posts[1:] or self.posts
+        own = (post for post in reversed(rows) if post.reposted_by is None)
         return next((int(post.id) for post in own), None)

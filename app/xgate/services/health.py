@@ -9,7 +9,7 @@ from xgate.services.directory import Directory
 from xgate.services.probes import Probes
 from xgate.store.redis import Store
 
-SECONDS = 9
+SECONDS = 8  # with start-up, the command then ends within ten
 
 # More checks, from a feature's own module. They run together, and must spend no money.
 Checkup = Callable[[], Awaitable[Sequence[Check]]]

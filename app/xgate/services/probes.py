@@ -24,7 +24,7 @@ from xgate.telemetry.context import Context
 from xgate.upstream.exchange import Reply, Request
 from xgate.upstream.http import Http
 
-SECONDS = 8
+SECONDS = 7
 READY = "ready"  # turned on and not resting, but not asked
 
 # Things that exist on X. A source that cannot find one is `unsure`, which the advice explains.

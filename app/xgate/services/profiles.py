@@ -33,6 +33,10 @@ class Profiles:
         self._context = context
         self._cache = Cache("profile", Known, store, context)
 
+    def at_hand(self, caller: Caller, handle: str) -> Profile | None:
+        entry = self._cache.peek(_name(caller, handle))
+        return entry.value.profile if entry else None
+
     async def read(self, caller: Caller, handle: str) -> Profile:
         async def load(_: Entry[Known] | None) -> Entry[Known]:
             ttl = self._context.settings.profile_cache_ttl
@@ -44,10 +48,7 @@ class Profiles:
             thin = known.profile is None or (known.profile.notes and self._http.is_on("fxtwitter"))
             return Entry(known, self._context.now(), min(ttl, UNSETTLED_SECONDS) if thin else ttl)
 
-        name = handle.lower()
-        if caller.setup.x_api is not None:  # what it pays for is its own
-            name = keys.private_name(caller.tenant, f"{caller.setup.keyless} {name}")
-        known = (await self._cache.fetch(name, load, caller.tenant)).value
+        known = (await self._cache.fetch(_name(caller, handle), load, caller.tenant)).value
         if known.profile is None:
             raise NotFound(known.gone)
         return known.profile
@@ -75,3 +76,10 @@ class Profiles:
             "has no counts and does not say whether the account is verified or protected."
         )
         return replace(profile, notes=(note,))
+
+
+def _name(caller: Caller, handle: str) -> str:
+    if caller.setup.x_api is None:
+        return handle.lower()
+    # What a tenant pays for is its own.
+    return keys.private_name(caller.tenant, f"{caller.setup.keyless} {handle.lower()}")

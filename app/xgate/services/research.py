@@ -42,6 +42,6 @@ class Research:
         self.searches = Searches(finder, cache, context)
         self.profiles = Profiles(live_sources, http, cache, context)
         self.threads = Threads(live_sources, posts, links, cache, context)
-        self.pictures = Pictures(posts, http)
+        self.pictures = Pictures(posts, http, context)
         self.probes = Probes(http, allowances, context)
         self.watches = Watches(finder, http, state, context)

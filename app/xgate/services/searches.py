@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+from collections.abc import Hashable
 from datetime import UTC, datetime
 
 import msgspec
@@ -46,8 +47,8 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
         ready = len(new)
         if latest:
             new.sort(key=lambda post: int(post.id), reverse=True)
-            if batch.next is not None:
-                ready = sum(int(post.id) >= batch.reach for post in new) if batch.reach else 0
+            if batch.next and batch.reach:  # a page of nothing but reposts has no reach
+                ready = sum(int(post.id) >= batch.reach for post in new)
         return replace(
             self,
             rows=(*self.rows, *new[:ready]),
@@ -58,10 +59,42 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Found(msgspec.Struct, frozen=True):
+    """One page of a snapshot."""
+
     snapshot: Snapshot
-    posts: tuple[Post, ...]
-    has_more: bool
-    notes: tuple[str, ...]
+    version: Hashable  # differs whenever the snapshot does
+    start: int
+    end: int
+    rebuilt: bool = False  # a later page found no snapshot
+
+    @property
+    def posts(self) -> tuple[Post, ...]:
+        return tuple(post for post in self.snapshot.rows[self.start : self.end] if post)
+
+    @property
+    def has_more(self) -> bool:
+        return self.snapshot.next is not None or any(self.snapshot.rows[self.end :])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = (NO_SNAPSHOT if self.rebuilt else None, *self.snapshot.notes, self._why_short())
+        return tuple(filter(None, notes))
+
+    def _why_short(self) -> str | None:
+        snapshot = self.snapshot
+        if len(self.posts) == self.end - self.start:
+            return None
+        if self.has_more and len(snapshot.rows) < self.start:
+            return "The list has not been read as far as this page yet. Repeat the call to read on."
+        if self.has_more:
+            return "This page is short: no more could be read in one call. The next carries on."
+        if self.posts:
+            return None
+        if any(snapshot.rows):
+            return "The list ends before this page."
+        if snapshot.live:
+            return "X was asked, and no posts match."
+        return "The web index gave no matching posts. That does not show that there are none on X."
 
 
 class Searches:
@@ -70,6 +103,15 @@ class Searches:
         self._context = context
         self._openings = Cache("search", Batch, store, context)  # a tenant's keys share these
         self._snapshots = Cache("snapshot", Snapshot, store, context)
+
+    def at_hand(
+        self, caller: Caller, listing: Listing, freshness: str, page: int, limit: int
+    ) -> Found | None:
+        """What `page` gives, if memory has it."""
+        start, end = (page - 1) * limit, page * limit
+        name = _name(caller, self._describe(caller, listing, freshness))
+        entry = self._snapshots.peek(name, end) if start < MOST_ROWS else None
+        return Found(entry.value, (name, entry.at, entry.rank), start, end) if entry else None
 
     async def page(
         self, caller: Caller, listing: Listing, freshness: str, page: int, limit: int
@@ -80,10 +122,7 @@ class Searches:
                 f"`page` is past the first {MOST_ROWS} posts. To go further back, add until: "
                 "with the date of the last post to a search."
             )
-        what = (
-            f"{listing.latest} {listing.timeline is None} {listing.hydrate} {freshness} "
-            f"{caller.setup.keyless} {self._context.settings.search_backend} {listing.query}"
-        )
+        what = self._describe(caller, listing, freshness)
         rebuilt = False
 
         async def load(known: Entry[Snapshot] | None) -> Entry[Snapshot]:
@@ -99,14 +138,17 @@ class Searches:
             keep = self._context.now() - known.at + SNAPSHOT_SECONDS
             return Entry(snapshot, known.at, known.ttl, rank, keep)
 
-        name = keys.private_name(caller.tenant, f"{caller.key}\n{what}")
-        snapshot = (await self._snapshots.fetch(name, load, caller.tenant, rank=end)).value
-        posts = tuple(post for post in snapshot.rows[start:end] if post)
-        has_more = snapshot.next is not None or any(snapshot.rows[end:])
-        notes = (NO_SNAPSHOT, *snapshot.notes) if rebuilt else snapshot.notes
-        if len(posts) < limit and (why := _why_short(snapshot, start, bool(posts), has_more)):
-            notes = (*notes, why)
-        return Found(snapshot, posts, has_more, notes)
+        name = _name(caller, what)
+        entry = await self._snapshots.fetch(name, load, caller.tenant, rank=end)
+        return Found(entry.value, (name, entry.at, entry.rank), start, end, rebuilt)
+
+    def _describe(self, caller: Caller, listing: Listing, freshness: str) -> str:
+        """All that decides which posts a list holds."""
+        return (
+            f"{listing.latest} {listing.timeline is None} {listing.hydrate} {listing.broaden} "
+            f"{freshness} {caller.setup.keyless} {self._context.settings.search_backend} "
+            f"{listing.query}"
+        )
 
     def _fresh(self, listing: Listing, freshness: str) -> Listing:
         if freshness not in FRESHNESS_DAYS:
@@ -165,18 +207,8 @@ class Searches:
         return snapshot
 
 
-def _why_short(snapshot: Snapshot, start: int, has_posts: bool, has_more: bool) -> str | None:
-    if has_more and len(snapshot.rows) < start:
-        return "The list has not been read as far as this page yet. Repeat the call to read on."
-    if has_more:
-        return "This page is short: no more could be read in one call. The next page carries on."
-    if has_posts:
-        return None
-    if any(snapshot.rows):
-        return "The list ends before this page."
-    if snapshot.live:
-        return "X was asked, and no posts match."
-    return "The web index gave no matching posts. That does not show that there are none on X."
+def _name(caller: Caller, what: str) -> str:
+    return keys.private_name(caller.tenant, f"{caller.key}\n{what}")
 
 
 def _loop_time() -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Hashable
 from functools import partial
 
 import msgspec
@@ -67,6 +68,16 @@ class Threads:
         self._reactions = Reactions(live, posts, context)
         self._cache = Cache("thread", Thread, store, context)
 
+    def at_hand(
+        self, caller: Caller, reference: str | ShortLink, replies: int, quotes: int
+    ) -> tuple[Thread, Hashable] | None:
+        """What `read` gives, if memory has it, and a value that differs whenever that does."""
+        if isinstance(reference, ShortLink):
+            return None
+        name = _name(caller, reference, replies, quotes)
+        entry = self._cache.peek(name)
+        return (entry.value, (name, entry.at)) if entry else None
+
     async def read(
         self, caller: Caller, reference: str | ShortLink, replies: int, quotes: int, renew: bool
     ) -> Thread:
@@ -80,8 +91,7 @@ class Threads:
             ttl = 0 if failed else self._context.settings.search_cache_ttl
             return Entry(thread, self._context.now(), ttl, keep=SNAPSHOT_SECONDS)
 
-        what = f"{caller.key} {caller.setup.keyless} {post_id} {replies} {quotes}"
-        name = keys.private_name(caller.tenant, what)
+        name = _name(caller, post_id, replies, quotes)
         if not renew and (known := await self._cache.last_known(name)):
             return known.value
         thread = (await self._cache.fetch(name, load, caller.tenant)).value
@@ -188,6 +198,11 @@ class Threads:
                 chain.add(_gap(parent, "unread"))
             else:
                 chain.posts[parent] = post  # under the ID that its reply knows it by
+
+
+def _name(caller: Caller, post_id: str, replies: int, quotes: int) -> str:
+    what = f"{caller.key} {caller.setup.keyless} {post_id} {replies} {quotes}"
+    return keys.private_name(caller.tenant, what)
 
 
 def _gap(post_id: str, why: str) -> Post:

@@ -9,7 +9,7 @@ from xgate.config.tenants import Caller
 from xgate.model.faults import Fault, SourceFailure
 from xgate.model.matching import is_stub
 from xgate.model.post import Post
-from xgate.model.query import Query
+from xgate.model.query import COUNTS, Query
 from xgate.model.watch import LOOK_BACK, id_at, moment_of_id
 from xgate.services.finder import Batch, Finder, Listing, Position
 from xgate.telemetry.context import Context
@@ -17,6 +17,11 @@ from xgate.telemetry.context import Context
 MOST_PAGES = 25
 PAGE_SIZE = 50
 READING_PART = 0.6  # of the call's deadline
+
+COUNTS_NOTE = (
+    "A watch looks back only 10 minutes from its newest post, so it can miss a post that reaches "
+    "the count later. Use search_tweets for those."
+)
 
 
 class Resume(msgspec.Struct, frozen=True):
@@ -56,7 +61,7 @@ class Scanner:
         self._partial = False
 
     async def scan(self, resume: Resume | None, opening: int) -> Scan:
-        """Raises a Fault if nothing could be read.
+        """Raises a Fault or TimeoutError if nothing could be read.
 
         A new watch gives `opening`: how many of the newest posts to start with, however old.
         """
@@ -66,11 +71,13 @@ class Scanner:
             if scan.unfinished:
                 return scan
             scan.notes.clear()  # if its cursor has lapsed, the scan from the top makes up for it
+            scan.floor = max(scan.floor, scan.new_floor)
 
         query = self._query if opening else self._query.not_before(moment_of_id(scan.floor))
         try:
-            batch = await self._finder.first(self._caller, _listing(query), PAGE_SIZE)
-        except Fault:
+            async with asyncio.timeout_at(self._stop_at):
+                batch = await self._finder.first(self._caller, _listing(query), PAGE_SIZE)
+        except (Fault, TimeoutError):
             if not scan.posts:
                 raise
             scan.notes.append("The newest posts could not be read. The next poll looks again.")
@@ -78,13 +85,15 @@ class Scanner:
         scan.live = batch.live
         if opening:
             self._open_with(batch, opening)
+            if self._query.required(*COUNTS):
+                scan.notes.append(COUNTS_NOTE)
         self._take(batch)
         if not batch.live:
             scan.notes.append("The next live poll will catch up on whatever the index missed.")
             return scan
 
         # By the newest post and not by the clock, so a search that lags by hours loses nothing.
-        newest = min(self._now, max((int(post.id) for post in batch.posts), default=0))
+        newest = min(self._now, max([batch.reach or 0, *(int(p.id) for p in batch.posts)]))
         if onward := self._onward(batch):
             await self._read_on(Resume(onward, newest - LOOK_BACK))
         else:

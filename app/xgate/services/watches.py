@@ -122,11 +122,13 @@ class Watches:
         while True:
             stored = await self._of(caller).read(name)
             watch = msgspec.json.decode(stored.state, type=Watch) if stored.state else None
-            if watch and (query is None or watch.query == str(query)):
+            if watch and (query is None or watch.query.lower() == str(query).lower()):
                 return stored, watch
             if query is None:
                 raise _unknown(name)
-            watch = _started(str(query), id_at(self._context.now()) - LOOK_BACK, watch)
+            # A changed query takes over from the last poll, so that the time since is not lost.
+            start = (watch and watch.polled_at) or self._context.now()
+            watch = _started(str(query), id_at(start) - LOOK_BACK, watch)
             try:
                 if await self._of(caller).write(name, stored, new := _to_store(name, watch)):
                     return new, watch
@@ -143,7 +145,7 @@ class Watches:
         scanner = Scanner(self._finder, caller, query, floor, self._context)
         try:
             return await scanner.scan(watch.resume, 0 if watch.opened else limit)
-        except Fault:
+        except (Fault, TimeoutError):
             if not watch.memory.pending:
                 raise
         note = "No source could be searched, so these are only posts that were found before."
@@ -185,7 +187,8 @@ def _started(query: str, floor: int, old: Watch | None) -> Watch:
         return Watch(query=query, memory=Memory(floor=floor))
     undelivered = {post.id for post in old.memory.pending}
     seen = {i: author for i, author in old.memory.seen.items() if i not in undelivered}
-    return Watch(query=query, memory=Memory(floor=floor, seen=seen), last=old.last)
+    memory = Memory(floor=floor, seen=seen)
+    return Watch(query=query, memory=memory, last=old.last, polled_at=old.polled_at)
 
 
 def _after(watch: Watch, scan: Scan) -> Watch:

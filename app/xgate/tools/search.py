@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
+from xgate.config.tenants import Caller
 from xgate.model.faults import InvalidArgument, RateLimited, Unavailable
 from xgate.model.post import Post
 from xgate.model.query import Query, Term, parse_query
@@ -14,7 +15,8 @@ from xgate.model.record import Record
 from xgate.model.reference import parse_handle
 from xgate.services.finder import Listing
 from xgate.services.profiles import Profiles
-from xgate.services.searches import Searches
+from xgate.services.searches import Found, Searches
+from xgate.tools.fitted import Fitted
 from xgate.tools.fitting import in_detail
 from xgate.tools.posts import Detail
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
@@ -75,38 +77,39 @@ class Results(Record, frozen=True):
 
 
 def search_tools(searches: Searches, profiles: Profiles) -> list[AnyTool]:
-    parsed = lru_cache(maxsize=1024)(parse_query)
+    parsed, fitted = lru_cache(maxsize=1024)(parse_query), Fitted()
 
-    async def results(call: Call, typed: str, listing: Listing, options: ListOptions) -> Results:
-        freshness, page = options.freshness, options.page
-        found = await searches.page(call.caller, listing, freshness, page, options.limit)
-        filters = listing.query.filters() | ({} if freshness == "any" else {"freshness": freshness})
-        return Results(
-            query=Asked(typed.encode(errors="replace").decode(), found.snapshot.effective, filters),
-            backend=found.snapshot.backend,
-            live=found.snapshot.live,
-            page=page,
-            has_more=found.has_more,
-            count=len(found.posts),
-            tweets=in_detail(found.posts, options.detail),
-            notes=found.notes,
-        )
-
-    async def search_tweets(call: Call, arguments: SearchTweets) -> Results:
+    def listing_of(arguments: SearchTweets | GetUserTweets) -> Listing:
         latest = arguments.sort == "latest"
-        listing = Listing(parsed(arguments.query), latest, hydrate=arguments.hydrate)
-        return await results(call, arguments.query, listing, arguments)
+        if isinstance(arguments, SearchTweets):
+            return Listing(parsed(arguments.query), latest, hydrate=arguments.hydrate)
+        handle = parse_handle(arguments.username).lower()
+        query = Query((Term("from", handle),))
+        return Listing(query, latest, timeline=handle if latest else None, broaden=False)
+
+    def at_hand(caller: Caller, arguments: SearchTweets | GetUserTweets) -> bytes | None:
+        listing = listing_of(arguments)
+        found = searches.at_hand(
+            caller, listing, arguments.freshness, arguments.page, arguments.limit
+        )
+        if found is None or not found.snapshot.rows:  # an empty timeline needs explaining
+            return None
+        return fitted.get(found.version, arguments, lambda: _results(found, listing, arguments))
+
+    async def list_posts(call: Call, arguments: SearchTweets | GetUserTweets) -> Results:
+        listing = listing_of(arguments)
+        found = await searches.page(
+            call.caller, listing, arguments.freshness, arguments.page, arguments.limit
+        )
+        return _results(found, listing, arguments)
 
     async def get_user_tweets(call: Call, arguments: GetUserTweets) -> Results:
-        handle, latest = parse_handle(arguments.username).lower(), arguments.sort == "latest"
-        query = Query((Term("from", handle),))
-        listing = Listing(query, latest, timeline=handle if latest else None, broaden=False)
-        found = await results(call, str(query), listing, arguments)
+        found = await list_posts(call, arguments)
         if found.tweets or found.has_more or arguments.page > 1:
             return found
         # Nothing at all: the account may not exist, which is `not_found`, or may be protected.
         with contextlib.suppress(Unavailable, RateLimited):
-            if (await profiles.read(call.caller, handle)).protected:
+            if (await profiles.read(call.caller, parse_handle(arguments.username))).protected:
                 return replace(found, notes=("The account is protected: its posts are hidden.",))
         return found
 
@@ -120,7 +123,8 @@ def search_tools(searches: Searches, profiles: Profiles) -> list[AnyTool]:
             ),
             arguments=SearchTweets,
             result=Results,
-            run=search_tweets,
+            run=list_posts,
+            at_hand=at_hand,
         ),
         Tool(
             name="get_user_tweets",
@@ -132,5 +136,23 @@ def search_tools(searches: Searches, profiles: Profiles) -> list[AnyTool]:
             arguments=GetUserTweets,
             result=Results,
             run=get_user_tweets,
+            at_hand=at_hand,
         ),
     ]
+
+
+def _results(found: Found, listing: Listing, arguments: SearchTweets | GetUserTweets) -> Results:
+    typed = arguments.query if isinstance(arguments, SearchTweets) else str(listing.query)
+    filters = listing.query.filters()
+    if arguments.freshness != "any":
+        filters["freshness"] = arguments.freshness
+    return Results(
+        query=Asked(typed.encode(errors="replace").decode(), found.snapshot.effective, filters),
+        backend=found.snapshot.backend,
+        live=found.snapshot.live,
+        page=arguments.page,
+        has_more=found.has_more,
+        count=len(found.posts),
+        tweets=in_detail(found.posts, arguments.detail),
+        notes=found.notes,
+    )

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from xgate.config.tenants import Caller
 from xgate.model.image import Image
 from xgate.model.post import Post
 from xgate.model.profile import Profile
@@ -11,7 +12,8 @@ from xgate.model.record import Record
 from xgate.model.reference import parse_handle, parse_reference
 from xgate.services.pictures import Pictures
 from xgate.services.profiles import Profiles
-from xgate.services.threads import Threads
+from xgate.services.threads import Thread, Threads
+from xgate.tools.fitted import Fitted
 from xgate.tools.fitting import in_detail
 from xgate.tools.posts import Detail, TweetArgument
 from xgate.tools.search import MOST_POSTS, PageNumber, Username
@@ -48,22 +50,28 @@ class ThreadPage(Record, frozen=True):
 
 
 def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) -> list[AnyTool]:
+    fitted = Fitted()
+
     async def get_thread(call: Call, arguments: GetThread) -> ThreadPage:
         reference, page = parse_reference(arguments.tweet), arguments.page
         thread = await threads.read(
             call.caller, reference, arguments.replies, arguments.quotes, renew=page == 1
         )
-        # The pages run through the thread, then the replies, then the quotes.
-        size = MOST_POSTS[arguments.detail]
-        start, parts = (page - 1) * size, []
-        for posts in (thread.tweets, thread.replies, thread.quotes):
-            parts.append(in_detail(posts[max(0, start) : max(0, start + size)], arguments.detail))
-            start -= len(posts)
-        tweets, replies, quotes = parts
-        has_more = start + size < 0
-        onward = (f"This goes on: call again with page={page + 1}.",) if has_more else ()
-        notes = (*thread.notes, *onward)
-        return ThreadPage(tweets, replies, quotes, thread.complete, page, has_more, notes)
+        return _page_of(thread, arguments)
+
+    def thread_at_hand(caller: Caller, arguments: GetThread) -> bytes | None:
+        reference = parse_reference(arguments.tweet)
+        held = threads.at_hand(caller, reference, arguments.replies, arguments.quotes)
+        if held is None:
+            return None
+        thread, version = held
+        return fitted.get(version, arguments, lambda: _page_of(thread, arguments))
+
+    def user_at_hand(caller: Caller, arguments: GetUser) -> Profile | None:
+        return profiles.at_hand(caller, parse_handle(arguments.username))
+
+    def media_at_hand(caller: Caller, arguments: GetMedia) -> Image | None:
+        return pictures.at_hand(caller, parse_reference(arguments.tweet), arguments.index)
 
     async def get_user(call: Call, arguments: GetUser) -> Profile:
         return await profiles.read(call.caller, parse_handle(arguments.username))
@@ -82,6 +90,7 @@ def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) 
             arguments=GetThread,
             result=ThreadPage,
             run=get_thread,
+            at_hand=thread_at_hand,
         ),
         Tool(
             name="get_user",
@@ -90,6 +99,7 @@ def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) 
             arguments=GetUser,
             result=Profile,
             run=get_user,
+            at_hand=user_at_hand,
         ),
         Tool(
             name="get_media",
@@ -98,6 +108,23 @@ def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) 
             arguments=GetMedia,
             result=Image,
             run=get_media,
+            at_hand=media_at_hand,
             offered=lambda caller: caller.setup.keyless,  # the image host is a keyless source
         ),
     ]
+
+
+def _page_of(thread: Thread, arguments: GetThread) -> ThreadPage:
+    """The pages run through the thread, then the replies, then the quotes."""
+    page, size = arguments.page, MOST_POSTS[arguments.detail]
+    start, parts = (page - 1) * size, []
+    for posts in (thread.tweets, thread.replies, thread.quotes):
+        parts.append(in_detail(posts[max(0, start) : max(0, start + size)], arguments.detail))
+        start -= len(posts)
+    has_more, notes = start + size < 0, thread.notes
+    if has_more:
+        notes += (f"This goes on: call again with page={page + 1}.",)
+    elif not any(parts):
+        notes += ("The thread ends before this page.",)
+    tweets, replies, quotes = parts
+    return ThreadPage(tweets, replies, quotes, thread.complete, page, has_more, notes)

@@ -122,7 +122,8 @@ async def growth(bench, client, new):
             rows += len(thread["tweets"])
             if not thread["has_more"]:
                 assert rows == length and thread["complete"]
-                return time.perf_counter() - started
+                break
+        return time.perf_counter() - started
 
     async def drain_watch(count):
         name, rows = new.name(), 0

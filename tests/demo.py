@@ -7,7 +7,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from tests.standins import xai
+from tests.standins import research, xai
 from tests.support.redis_server import PROGRAM, RedisServer
 from tests.support.world import World
 
@@ -38,6 +38,7 @@ async def main(port):
         world = await stack.enter_async_context(World(folder, redis_url))
         posts = add_posts(world.x)
         tries = [("get_tweet", f'{{"tweet": "{posts["long"].url}"}}')]
+        tries += research.add_demo(world)
         tries += xai.add_demo(world)
 
         gateway = await world.spawn(port)

@@ -83,7 +83,9 @@ class Provider(OAuthAuthorizationServerProvider[LoadedCode, LoadedRefresh, Loade
         self._public_url = public_url
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
-        uris = client_info.redirect_uris or []
+        uris = client_info.redirect_uris
+        if not uris:
+            raise RegistrationError("invalid_redirect_uri", "Give at least one redirect URI.")
         if sum(len(str(uri)) for uri in uris) > LONGEST_URIS:
             too_long = f"The redirect URIs may total {LONGEST_URIS} characters."
             raise RegistrationError("invalid_redirect_uri", too_long)

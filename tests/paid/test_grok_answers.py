@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 
-from tests.paid.conftest import GROK, charged
+from tests.paid.conftest import GROK, charged, two_clients
 from tests.standins.xai import KEY, event, response_of
 from tests.support.replicas import eventually
 
@@ -211,7 +211,8 @@ async def test_bad_input_is_refused_before_any_money_is_reserved(world, xai, cli
     assert not xai.asked and not world.redis.keys("*reservations*") and charged(world) == 0
 
 
-async def test_every_refusal_is_classified_and_its_body_goes_nowhere(world, xai, client):
+async def test_every_refusal_is_classified_and_its_body_goes_nowhere(world, xai):
+    clients = await two_clients(world, world.key(scopes=GROK))
     spent = "has used all available credits or reached its monthly spending limit"
     cases = [
         (400, "Incorrect API key provided.", "login_required", 0),
@@ -231,13 +232,13 @@ async def test_every_refusal_is_classified_and_its_body_goes_nowhere(world, xai,
     for number, (status, words, code, cost) in enumerate(cases, 1):
         before = charged(world)
         xai.refuse(status, {"code": "x", "error": f"{words} Team {TEAM}, key {KEY}"})
-        error = await client.error("grok_x_search", query="private question")
+        error = await clients[number % 2].error("grok_x_search", query="private question")
         assert (error.code, charged(world) - before, len(xai.asked)) == (code, cost, number)
         assert TEAM not in error.message and KEY not in error.message
 
-    (replica,) = world.replicas
-    await eventually(lambda: len(replica.logs("call")) == len(cases))
-    written = replica.log_path.read_text() + str(world.redis.keys())
+    await eventually(lambda: sum(len(r.logs("call")) for r in world.replicas) == len(cases))
+    written = "".join(replica.log_path.read_text() for replica in world.replicas)
+    written += str([*world.redis.keys(), *map(world.redis.hvals, world.redis.keys("*:grok?:*"))])
     assert not any(secret in written for secret in (TEAM, KEY, "private question"))
 
 

@@ -33,7 +33,10 @@ async def run(bench):
 
         for revision in (LEGACY, MODERN):
             loads = [[tool_post("get_tweet", call, revision, bearer)] for bearer in (token, key)]
-            ours, theirs = await bench.speeds(*((gateway.url, posts) for posts in loads))
+            # Many short turns, since the gap looked for is smaller than one run's noise.
+            ours, theirs = await bench.speeds(
+                *((gateway.url, posts) for posts in loads), seconds=1, repeats=bench.repeats * 3
+            )
             share = ours.per_second / theirs.per_second
             bench.row(
                 f"Cached `get_tweet` with a token, {revision}",

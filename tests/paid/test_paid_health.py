@@ -16,7 +16,7 @@ from xgate.store.ledger import month_of
 async def doctor(world, **settings):
     """The exit code, each check's state by its name, and the whole report."""
     finished = await world.run("doctor", **settings)
-    assert "CANARY" not in finished.stdout + finished.stderr
+    assert "CANARY" not in finished.stdout and not finished.stderr
     states = dict(re.findall(r"^(\S+) {2,}(\w+)", finished.stdout, re.MULTILINE))
     return finished.code, states, finished.stdout
 

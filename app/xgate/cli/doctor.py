@@ -11,15 +11,16 @@ def doctor() -> None:
 
 
 async def _doctor() -> int:
-    import io
+    import os
 
     from xgate.config.settings import load_settings
     from xgate.services.health import can_read
     from xgate.wiring import open_gateway
 
     # The report says all that the log would.
-    async with open_gateway(load_settings(), log_stream=io.StringIO()) as gateway:
-        checks = await gateway.doctor.examine()
+    with open(os.devnull, "w") as nowhere:
+        async with open_gateway(load_settings(), log_stream=nowhere) as gateway:
+            checks = await gateway.doctor.examine()
 
     print_table(("CHECK", "STATE", "DETAIL"), [(c.name, c.state, c.detail) for c in checks])
     names_by_fix: dict[str, list[str]] = {}

@@ -21,7 +21,9 @@ class Metrics:
         ProcessCollector(registry=self.registry)
 
         self.calls = self.counter(
-            "calls", "Tool calls; outcome is ok, cancelled or an error code.", "tenant tool outcome"
+            "calls",
+            "Tool calls; outcome is ok, undelivered, cancelled or an error code.",
+            "tenant tool outcome",
         )
         self.call_seconds = self.histogram("call_duration", "Time to answer a tool call.", "tool")
         self.in_flight = self.gauge("calls_in_flight", "Tool calls being answered now.")

@@ -25,6 +25,7 @@ REPLICA_IN_FLIGHT = 1024
 GRACE = 1.5  # seconds in which a tool that watches its own deadline may say that it has come
 
 Answer = bytes | Image  # a result's JSON, or a picture
+HungUp = Callable[[], bool]  # whether the caller has closed its connection
 
 
 class Dispatcher:
@@ -58,6 +59,7 @@ class Dispatcher:
         given: dict[str, Any],
         progress: Progress | None = None,
         patient: bool = False,
+        hung_up: HungUp | None = None,
     ) -> Answer:
         """Raises only a Fault, whose message is safe to pass on.
 
@@ -88,7 +90,7 @@ class Dispatcher:
                 self._in_flight[caller.tenant] -= 1
                 self._all_in_flight -= 1
             answer = result if isinstance(result, (bytes, Image)) else self._fit(result)
-            outcome = "ok"
+            outcome = "undelivered" if hung_up is not None and hung_up() else "ok"
             return answer
         except Exception as error:
             fault = for_caller(error, request_id)

@@ -10,6 +10,8 @@ class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, _JoinedWrites(transport, self.loop))
+        # Each request gets this as scope["state"]. ASGI's own way to learn it costs a task.
+        self.app_state = {"hung_up": transport.is_closing}
 
 
 class _JoinedWrites:

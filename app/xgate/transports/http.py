@@ -68,7 +68,9 @@ class HttpApp:
 
         tool = path.removeprefix(rest.PREFIX).removesuffix("/")
         try:
-            answer = await rest.call_as_json(self._dispatcher, caller, tool, arguments)
+            answer = await rest.call_as_json(
+                self._dispatcher, caller, tool, arguments, hung_up=scope["state"]["hung_up"]
+            )
         except Fault as fault:
             await self._send_fault(send, fault, headers)
         else:

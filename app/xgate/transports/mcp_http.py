@@ -59,7 +59,9 @@ class McpEndpoint:
             return
 
         try:
-            answer = await self._dispatcher.call(caller, call.params.name, call.params.arguments)
+            answer = await self._dispatcher.call(
+                caller, call.params.name, call.params.arguments, hung_up=scope["state"]["hung_up"]
+            )
         except Unauthorized:
             raise  # the guard's to answer, with HTTP 401
         except Fault as fault:

@@ -45,10 +45,13 @@ def mcp_server(dispatcher: Dispatcher, identify: Callable[[Request], Awaitable[C
         async def progress(message: str) -> None:
             await request.session.report_progress(next(steps), message=message)
 
+        hung_up = request.request.scope["state"]["hung_up"] if request.request else None
         answer: Answer | Fault
         try:
             caller = await identify(request)
-            answer = await dispatcher.call(caller, params.name, params.arguments or {}, progress)
+            answer = await dispatcher.call(
+                caller, params.name, params.arguments or {}, progress, hung_up=hung_up
+            )
         except UnknownTool as fault:
             raise MCPError(types.INVALID_PARAMS, f"{fault.code}: {fault.message}") from None
         except Fault as fault:

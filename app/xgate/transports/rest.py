@@ -6,7 +6,7 @@ import msgspec
 
 from xgate.config.tenants import Caller
 from xgate.model.faults import InvalidArgument
-from xgate.tools.dispatcher import Dispatcher
+from xgate.tools.dispatcher import Dispatcher, HungUp
 
 PREFIX = "/api/v1/"
 
@@ -19,8 +19,9 @@ async def call_as_json(
     tool: str,
     arguments: dict[str, Any],
     patient: bool = False,
+    hung_up: HungUp | None = None,
 ) -> bytes:
-    answer = await dispatcher.call(caller, tool, arguments, patient=patient)
+    answer = await dispatcher.call(caller, tool, arguments, patient=patient, hung_up=hung_up)
     return answer if isinstance(answer, bytes) else msgspec.json.encode(answer)
 
 

@@ -13,6 +13,10 @@ ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 FROM_DEBIAN = {"redis-server", "redis-cli", "prometheus", "promtool", "openssl"}
 
+# Where .ci/install-deploy-tools puts programs, so that it need not be sourced in every shell.
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+os.environ["PATH"] += f"{os.pathsep}{_CACHE}/xgate/tools/bin"
+
 
 def need(*names):
     """Skips the test without these programs, unless CI should have installed them."""

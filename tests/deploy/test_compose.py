@@ -72,8 +72,9 @@ def test_a_public_name_turns_on_tls_and_sign_in_and_closes_the_plain_port(clone,
     assert settings_of(found["xgate"], monkeypatch).public_url == "https://x.example.org"
 
 
-def test_secrets_in_the_env_file_reach_the_replicas_alone(clone):
-    found = services(clone, "ACME_XAI_KEY=CANARY-123\n")
+@pytest.mark.parametrize("variable", ["ACME_XAI_KEY", "XGATE_OIDC_CLIENT_SECRET"])
+def test_secrets_in_the_env_file_reach_the_replicas_alone(clone, variable):
+    found = services(clone, f"{variable}=CANARY-123\n")
     assert [name for name in found if "CANARY-123" in json.dumps(found[name])] == ["xgate"]
 
 

@@ -11,6 +11,8 @@ import mcp
 import pytest
 
 from tests.deploy.programs import ROOT, need, run
+from tests.deploy.sign_in import PUBLIC_URL, open_consent_page
+from tests.support.redis_server import free_port
 
 pytestmark = pytest.mark.skipif(
     not (os.environ.get("CI") or os.environ.get("CHECK_INSTALL")),
@@ -74,3 +76,10 @@ async def test_an_installed_xgate_reads_a_post_and_renders_its_pages(installed, 
     async with mcp.Client(stdio) as session:
         piped = await session.call_tool("get_tweet", {"tweet": post.url})
     assert served.structured_content["text"] == piped.structured_content["text"] == post.text
+
+    if world.settings["redis_url"]:  # which signing in needs
+        world.key()
+        client = (await world.spawn(free_port(), public_url=PUBLIC_URL, PYTHONPATH="")).client()
+        _, page = await open_consent_page(client)
+        assert b"Allow <bdi>An app</bdi>?" in page.body
+        assert b"Cannot sign in" in (await client.send("GET", "/consent")).body

@@ -47,8 +47,9 @@ async def test_under_load_every_panel_has_data_and_real_trouble_raises_alerts(
     world, x, can_run_a_stack
 ):
     need("prometheus")
-    FakeXai(world).says("An answer.", usd=0.85)
-    world.tenant("acme", grok=grok_table(monthly_usd=1))
+    xai = FakeXai(world)
+    xai.says("An answer.", usd=0.85)
+    world.tenant("acme", grok=grok_table(monthly_usd=1, reserve_usd=0.05))
     world.tenant("small", rate="1/minute", burst=1)
     keys, reader = [world.key(scopes=["read", "grok"]), world.key("small"), None], Reader(x)
 
@@ -72,6 +73,8 @@ async def test_under_load_every_panel_has_data_and_real_trouble_raises_alerts(
         with prometheus(world.folder / "prometheus", targets) as ask:
             async with steady(mixed_calls, 10) as calls:
                 await acme.call("grok_x_search", query="What is new?")
+                xai.refuse(503, {"error": "Overloaded."})
+                assert await acme.outcome("grok_x_search", query="And now?") == "unavailable"
                 for title, query in dashboard_queries():
                     await asyncio.to_thread(until, lambda q=query: has_data(q), f"data in {title}")
                 await eventually(

@@ -10,6 +10,7 @@ import pytest
 
 from tests.deploy.programs import DEPLOY, run, until
 from tests.deploy.proxy import proxy
+from tests.deploy.sign_in import PUBLIC_URL, sign_in
 from tests.deploy.stack import LOOPBACK, running_stack
 from tests.support.client import Client
 from tests.support.replicas import eventually
@@ -70,6 +71,18 @@ async def test_the_proxy_serves_from_both_replicas_and_outlives_one(world, x, ca
         )
 
 
+async def test_a_sign_in_passes_the_proxy_though_its_steps_reach_different_replicas(
+    world, x, can_run_a_stack
+):
+    key = world.key()
+    async with running_stack(world, public_url=PUBLIC_URL) as stack:
+        challenge = (await stack.client(None).rpc("tools/list")).headers["WWW-Authenticate"]
+        assert f'resource_metadata="{PUBLIC_URL}/' in challenge
+        client = stack.client(await sign_in(stack.client(None), key))
+        for _ in stack.replicas:
+            assert await client.outcome("get_tweet", tweet=x.add().id) == "ok"
+
+
 async def test_the_proxy_never_repeats_or_quotes_a_call_that_it_sent(world, can_run_a_stack):
     received = []
 
@@ -81,11 +94,14 @@ async def test_the_proxy_never_repeats_or_quotes_a_call_that_it_sent(world, can_
         replica_port = server.sockets[0].getsockname()[1]
         with proxy(world.folder / "proxy", lambda: ["127.0.0.1"], replica_port) as port:
             client = Client(world.session, f"http://127.0.0.1:{port}", "CANARY")
-            reply = await client.send("POST", "/mcp?code=CANARY", json={})
+            claim = {"X-Forwarded-For": "203.0.113.9"}
+            reply = await client.send("POST", "/mcp?code=CANARY", claim, json={})
             log = world.folder / "proxy/log"
             until(lambda: '"status":502' in log.read_text(), "the proxy's log line")
     assert (reply.status, len(received)) == (502, 1)
     assert "CANARY" not in log.read_text()
+    # Sign-in limits count by this header, so it must be the proxy's word and not the caller's.
+    assert b"X-Forwarded-For: 127.0.0.1\r\n" in received[0]
 
 
 async def test_a_site_name_is_served_over_tls(world, x, can_run_a_stack):

@@ -5,29 +5,47 @@ import asyncio
 import contextlib
 import shutil
 import sys
+import traceback
+from functools import partial
 
 from tests.deploy.stack import has_many_loopback_addresses
-from tests.drills import neighbours, outages, replicas
+from tests.drills import neighbours, outages, replicas, soak, sources
 from tests.drills.report import HEADING
 from tests.drills.scene import new_scene
 
+LONGEST = 180  # seconds for a drill, besides the soak's own length
+
+# Each gets a new stack.
 DRILLS = {
     "replicas": replicas.drill,
     "redis": outages.drill,
+    "durability": outages.durability,
     "sentinel": outages.failover,
+    **{name: partial(sources.drill, source=name) for name in sources.CASES},
     "neighbours": neighbours.drill,
+    "soak": soak.drill,
 }
 
 
-async def run(names):
-    print(HEADING)
-    passed = True
-    for name in names:
-        async with new_scene() as scene, contextlib.aclosing(DRILLS[name](scene)) as rows:
+async def passes(name, soak_seconds):
+    drill, limit = DRILLS[name], LONGEST
+    if name == "soak":
+        drill, limit = partial(drill, seconds=soak_seconds), limit + soak_seconds
+    broken = []
+    try:
+        async with (
+            new_scene() as scene,
+            asyncio.timeout(limit),
+            contextlib.aclosing(drill(scene)) as rows,
+        ):
             async for row in rows:
                 print(row, flush=True)
-                passed &= not row.broken
-    return passed
+                broken += row.broken
+    except Exception:  # the other drills still have something to say
+        traceback.print_exc()
+        print(f"| {name} | **no**: it did not finish | | | | | |", flush=True)
+        return False
+    return not broken
 
 
 def main():
@@ -36,14 +54,20 @@ def main():
         description="Breaks a stack on loopback under steady load, and prints what callers saw.",
     )
     parser.add_argument("names", nargs="*", metavar="DRILL", help=f"any of: {', '.join(DRILLS)}")
-    names = parser.parse_args().names or [name for name in DRILLS if name != "soak"]
+    parser.add_argument(
+        "--soak", type=int, default=soak.SECONDS, metavar="SECONDS", help="0 leaves the soak out"
+    )
+    options = parser.parse_args()
+    names = [name for name in options.names or DRILLS if name != "soak" or options.soak > 0]
     if unknown := set(names) - set(DRILLS):
         parser.error(f"no drill is called {unknown.pop()}; there are: {', '.join(DRILLS)}")
     if not (shutil.which("caddy") and shutil.which("redis-server")):
         parser.error("caddy and redis-server are needed; first run: . .ci/install-deploy-tools")
     if not has_many_loopback_addresses():
         parser.error("the replicas need 127.0.0.2 and the addresses after it, as Linux has")
-    sys.exit(0 if asyncio.run(run(names)) else 1)
+    print(HEADING, flush=True)
+    results = [asyncio.run(passes(name, options.soak)) for name in names]
+    sys.exit(0 if all(results) else 1)
 
 
 main()

@@ -40,7 +40,7 @@ class Calls(list):
 
 
 class Reader:
-    """Reads posts and checks their text. One read in five is of a post that nobody has read."""
+    """Reads posts and checks their text. One read in six is of a post that nobody has read."""
 
     def __init__(self, x):
         x.invent = lambda post_id: FakePost(id=post_id, text=f"Post number {post_id}")

@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import shutil
 import time
 from pathlib import Path
 
+from tests.deploy.backups import back_up, restore
 from tests.deploy.programs import running, until
+from tests.drills.keepsakes import Keepsakes
 from tests.drills.report import Row
 from tests.support.redis_server import PROGRAM, RedisServer, free_port
 from tests.support.replicas import eventually
@@ -68,6 +71,29 @@ async def drill(scene):
         yield await full_cache(scene, stack.cache.client)
 
 
+async def durability(scene):
+    async with scene.running() as stack:
+        state = stack.state
+
+        keepsakes = await Keepsakes.of(scene)
+        row = await outage(
+            scene, "State Redis killed, restarted", "state", state.process.kill, state.start
+        )
+        await stack.replace_replicas()  # so that nothing can come from a replica's memory
+        yield await keepsakes.checked(row)
+
+        keepsakes = await Keepsakes.of(scene)
+        backup = back_up(state)
+
+        def lose_everything():
+            state.stop()
+            shutil.rmtree(Path(state.folder, "appendonlydir"))
+
+        name = "State Redis lost, backup restored"
+        row = await outage(scene, name, "state", lose_everything, lambda: restore(state, backup))
+        yield await keepsakes.checked(row)
+
+
 async def full_cache(scene, cache):
     async with scene.load() as calls:
         await asyncio.sleep(0.3)
@@ -108,10 +134,7 @@ async def failover(scene):
 
         with sentinel_of(master, scene.world.folder) as url:
             async with scene.running(redis_url=url):
+                keepsakes = await Keepsakes.of(scene)
                 # A frozen master is the harder case: its connections stay open.
                 row = await outage(scene, "Failover by Sentinel", "state", master.freeze, promotion)
-                second.client.config_resetstat()
-                await scene.reader.read(scene.client)
-                used = second.client.info("commandstats")
-                row.promises["the new master is used"] = "cmdstat_evalsha" in used
-                yield row
+                yield await keepsakes.checked(row)

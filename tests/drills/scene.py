@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tests.deploy.stack import running_stack
 from tests.drills.load import RATE, Reader, steady
+from tests.standins import research
+from tests.standins.xai import FakeXai, grok_table
 from tests.support.world import World
 
 
@@ -16,7 +18,10 @@ class Scene:
         self.world = world
         self.x = world.x
         self.reader = Reader(world.x)
-        self.key = world.key("acme")
+        self.research = research.Scene(world)
+        self.xai = FakeXai(world)
+        world.tenant("acme", grok=grok_table(monthly_usd=1000))
+        self.key = world.key("acme", scopes=["read", "grok"])
 
     @contextlib.asynccontextmanager
     async def running(self, **settings):

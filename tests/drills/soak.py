@@ -8,8 +8,8 @@ from tests.drills.load import steady
 from tests.drills.report import Row
 
 SECONDS = 600
-SAMPLE_EVERY = 5
-# What each measure may grow by between the fifth minute and the tenth: a part, and a number.
+SAMPLES = 100
+# What each measure may grow by between half time and the end: a part, and a number.
 SLACK = {
     "MB of memory": (0.02, 0),
     "open files and sockets": (0, 10),
@@ -27,17 +27,18 @@ async def sample(stack):
     }
 
 
-async def drill(scene):
+async def drill(scene, seconds=SECONDS):
     turns = itertools.count()
+    thread = scene.research.thread(3, "drill")
 
     async def something_else():
         turn, client = next(turns), scene.client
-        match turn % 5:
+        match turn % 8:
             case 0:
                 return "get_tweet" in await client.tools()
             case 1:
                 found = await client.call("search_tweets", query=f"drill -unheard{turn}")
-                return found["count"] == 1
+                return found["count"] == len(thread)
             case 2:
                 batch = [scene.reader.new_id() for _ in range(5)]
                 return (await client.call("get_tweets", tweets=batch))["succeeded"] == 5
@@ -46,6 +47,17 @@ async def drill(scene):
                 arguments = {"tweet": scene.reader.new_id()}
                 reply = await client.send("POST", "/api/v1/get_tweet", once, json=arguments)
                 return reply.status == 200
+            case 4:
+                read = await client.call("get_thread", tweet=thread[0].id)
+                return len(read["tweets"]) == len(thread)
+            case 5:
+                polled = await client.call("watch_tweets", name="soak", query="drill")
+                return polled["complete"]
+            case 6:
+                answer = await client.call(
+                    "grok_x_search", query=f"Question {turn % 80}", fresh=True
+                )
+                return answer["state"] == "done"
             case _:
                 stranger = scene.stack.client(f"unknown-{turn}")
                 return await stranger.outcome("get_tweet", tweet="20") == "unauthorized"
@@ -55,16 +67,21 @@ async def drill(scene):
         stack.cache.client.config_set("maxmemory", "4mb")
         samples = []
         async with scene.load() as calls, steady(something_else, 25) as others:
-            for _ in range(SECONDS // SAMPLE_EVERY):
-                await asyncio.sleep(SAMPLE_EVERY)
+            for _ in range(SAMPLES):
+                await asyncio.sleep(seconds / SAMPLES)
                 samples.append(await sample(stack))
+        lasting = [
+            name for name in stack.cache.client.scan_iter() if stack.cache.client.ttl(name) == -1
+        ]
     calls += others
 
     tenth = len(samples) // 10
-    promises, seen = {"no call fails": not calls.failed}, []
+    promises, seen = {"no call fails": not calls.failed, "every cache key expires": not lasting}, []
     for name, (part, number) in SLACK.items():
         values = [taken[name] for taken in samples]
         before, after = median(values[4 * tenth : 5 * tenth]), median(values[-tenth:])
         promises[f"{name} level off"] = after <= before * (1 + part) + number
         seen.append(f"{before:,.0f} → {after:,.0f} {name}")
-    yield Row("Ten-minute soak", calls, promises, f"minute 5 → 10: {', '.join(seen)}")
+    yield Row(
+        f"Soak, {seconds / 60:g} minutes", calls, promises, f"half time → end: {', '.join(seen)}"
+    )

@@ -18,6 +18,9 @@ configMapGenerator:
     behavior: merge
     literals:
       - XGATE_PUBLIC_URL=https://xgate.example.org
+      # For company sign-in. XGATE_OIDC_CLIENT_SECRET goes in the Secret xgate-env.
+      # - XGATE_OIDC_ISSUER=https://login.example.org
+      # - XGATE_OIDC_CLIENT_ID=xgate
 # The Ingress takes its host from that address.
 replacements:
   - source:

@@ -31,6 +31,8 @@ def parse(reply: Reply, handle: str) -> Profile:
         read.refuse_if_blocked(reply)
         if reply.status == 404:
             raise NotFound(f"X has no account @{handle}. Check the spelling.")
+        if reply.status == 200 and b"<html" not in reply.body.lower():
+            raise SourceChanged("its reply is not a web page")
         # Not held against the source: callers' misspelt handles must not make it rest.
         raise SourceUnsure("its page shows no profile")
     if title["username"].lower() != handle.lower():

@@ -51,7 +51,7 @@ async def test_doctor_reads_something_real_from_every_source(world, scene, real_
     found = printed_states(finished)
     assert (finished.code, set(found.values())) == (0, {"ok"}), finished.stdout
     assert {"redis", "syndication", "fxtwitter_search", "media", "brave_api"} <= found.keys()
-    assert "What to do" not in finished.stdout
+    assert "What to do" not in finished.stdout and not finished.stderr
 
 
 async def test_doctor_tells_troubles_apart_and_says_what_to_do(world, scene, x):

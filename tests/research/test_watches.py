@@ -58,6 +58,14 @@ async def test_a_burst_larger_than_a_page_or_a_poll_is_all_delivered(world, clie
     assert (await poll(client))["complete"]
 
 
+async def test_a_look_back_too_full_for_one_poll_still_ends(client, scene):
+    await poll(client, query="comet")
+    posts = scene.posts(560)
+    assert sorted(await drain(client)) == ids(posts)
+    late = scene.post(ago=5 * MINUTE)
+    assert await drain(client) == [late.id]
+
+
 async def test_simultaneous_polls_share_the_posts_out(clients, scene):
     posts = scene.posts(45)
     polls = await asyncio.gather(*(poll(client, query="comet") for client in clients * 4))

@@ -26,14 +26,14 @@ def root_of(post):
     return post
 
 
-def has_words(text, query):
-    """Whether `text` has the query's words. It is loose, as real searches are."""
-    text = text.lower()
+def with_words(posts, query):
+    """The posts whose author or opening has the query's words. Like a real search, it is loose."""
     for choice in re.findall(r"-?\([^)]*\)|-?\"[^\"]*\"|\S+", query):
-        options = [word.strip('()" ').lower() for word in choice.split(" OR ")]
-        if not choice.startswith("-") and not any(option in text for option in options):
-            return False
-    return True
+        if not choice.startswith("-"):
+            options = "|".join(re.escape(word.strip('()" ')) for word in choice.split(" OR "))
+            holds = re.compile(options.lower()).search
+            posts = [post for post in posts if holds(f"{post.username} {post.text[:120]}".lower())]
+    return list(posts)
 
 
 def png(width, height):
@@ -59,7 +59,6 @@ class FakeLists:
         self.x = x
         self.accounts = {}  # by lower-case handle
         self.pinned = None  # a post that opens every first page of a search or timeline
-        self.hidden = set()  # IDs that search has not indexed yet
         self.dark = set()  # routes that give the bare 404: search, later_pages, timeline, thread
         self.longest_thread = 10_000  # follow-ups in one answer
         self.pictures = {}  # bytes, by path or by the name of a size
@@ -117,7 +116,7 @@ class FakeLists:
         if "search" in self.dark:
             return json_reply(NO_LIST, 404)
         words = OPERATOR.sub("", query)
-        posts = [p for p in self._visible() if p.id not in self.hidden and has_words(p.text, words)]
+        posts = with_words(self._visible(), words)
         for negated, name, value in OPERATOR.findall(re.sub(r"\([^)]*\)", "", query)):
             posts = [post for post in posts if negated or _meets(post, name, value)]
         posts = newest_first(posts)

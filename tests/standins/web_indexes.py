@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from tests.standins.fxtwitter import has_words
+from tests.standins.fxtwitter import with_words
 from tests.standins.x import json_reply
 
 PAGE = 10
@@ -77,7 +77,7 @@ class FakeIndexes:
         self.asked.append((source, query))
         words = query.removeprefix("site:x.com ")
         words = f"({words})" if " OR " in words and "(" not in words else words
-        posts = [p for p in self.x.posts.values() if has_words(f"{p.username} {p.text}", words)]
+        posts = with_words(self.x.posts.values(), words)
         hits = [(post.url, post.text[:80]) for post in posts[page * PAGE : (page + 1) * PAGE]]
         return [NOT_A_POST, *hits], page + 1 if len(posts) > (page + 1) * PAGE else None
 

@@ -18,6 +18,7 @@ MOST_PAGES = 25
 PAGE_SIZE = 50
 READING_PART = 0.6  # of the call's deadline
 
+UNFINISHED = "There is more to read than one poll can. Poll again for the rest."
 COUNTS_NOTE = (
     "A watch looks back only 10 minutes from its newest post, so it can miss a post that reaches "
     "the count later. Use search_tweets for those."
@@ -59,6 +60,7 @@ class Scanner:
         self._stop_at = loop.time() + context.settings.call_deadline * READING_PART
         self._scan = Scan(floor)
         self._partial = False
+        self._reach: int | None = None  # of the last page read
 
     async def scan(self, resume: Resume | None, opening: int) -> Scan:
         """Raises a Fault or TimeoutError if nothing could be read.
@@ -66,12 +68,15 @@ class Scanner:
         A new watch gives `opening`: how many of the newest posts to start with, however old.
         """
         scan = self._scan
+        covered = 0  # everything below this ID has now been read once
         if resume is not None:
             await self._read_on(resume)
             if scan.unfinished:
+                scan.notes.append(UNFINISHED)
                 return scan
             scan.notes.clear()  # if its cursor has lapsed, the scan from the top makes up for it
-            scan.floor = max(scan.floor, scan.new_floor)
+            if scan.resume is None:
+                scan.floor, covered = max(scan.floor, resume.floor), resume.floor + LOOK_BACK
 
         query = self._query if opening else self._query.not_before(moment_of_id(scan.floor))
         try:
@@ -98,6 +103,12 @@ class Scanner:
             await self._read_on(Resume(onward, newest - LOOK_BACK))
         else:
             scan.resume, scan.new_floor = None, max(scan.new_floor, newest - LOOK_BACK)
+        if scan.unfinished and self._reach and self._reach <= covered:
+            # The look-back alone holds more than one poll can read. Reading it again now would
+            # never end, so that is left to the next poll.
+            scan.resume, scan.unfinished = None, False
+        if scan.unfinished:
+            scan.notes.append(UNFINISHED)
         scan.complete = scan.resume is None and not self._partial
         return scan
 
@@ -117,7 +128,6 @@ class Scanner:
             scan.resume = Resume(position, resume.floor)
             if not self._pages_left:
                 scan.unfinished = True
-                scan.notes.append("More is new than one poll can read. Poll again for the rest.")
                 return
             self._pages_left -= 1
             try:
@@ -138,6 +148,7 @@ class Scanner:
         scan.backend = batch.backend
         scan.notes += [note for note in batch.notes if note not in scan.notes]
         self._partial |= batch.partial
+        self._reach = batch.reach
 
     def _onward(self, batch: Batch) -> Position | None:
         return None if batch.reach and batch.reach < self._scan.floor else batch.next

@@ -93,6 +93,8 @@ async def run(bench):
         searches = [new.search() for _ in range(20)]
         what = "Cached search of 10"
         await bench.against_sdk(what, gateway, key, "search_tweets", searches, {LEGACY: 3})
+        usual = [new.picture(150_000)]
+        await bench.against_sdk("Cached picture of 150 kB", gateway, key, "get_media", usual)
         await growth(bench, client, new)
         await cold_searches(bench, client, new, world.x)
 
@@ -143,7 +145,8 @@ async def growth(bench, client, new):
             took.append(await work(size))
         return min(took)
 
-    for what, work, usual in [("A thread", read_thread, 15), ("A watch's burst", drain_watch, 30)]:
+    # Even the usual burst takes two polls, so that both sizes read the look-back twice.
+    for what, work, usual in [("A thread", read_thread, 15), ("A watch's burst", drain_watch, 45)]:
         small, large = [await least_seconds(work, size) for size in (usual, 10 * usual)]
         measured = f"{large / small:.1f}× ({large * 1000:.0f} ms against {small * 1000:.0f} ms)"
         label = f"{what} of {10 * usual} posts, against {usual}"

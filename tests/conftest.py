@@ -3,8 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.node import need
+from tests.standins.x_web import chrome
 from tests.support import redis_server
 from tests.support.world import World
+
+ONLY_LOOPBACK = "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -60,3 +64,17 @@ async def client(world):
     """A caller with a key, of one replica with the default settings."""
     key = world.key()
     return (await world.start()).client(key)
+
+
+@pytest.fixture
+async def page():
+    """A tab in Chromium."""
+    need(chrome.missing() is None, "Chromium and Playwright")
+    from playwright.async_api import async_playwright
+
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(
+            executable_path=chrome.PROGRAM, args=[ONLY_LOOPBACK, "--no-proxy-server"]
+        )
+        yield await browser.new_page()
+        await browser.close()

@@ -1,27 +1,6 @@
 """The page at / in Chromium."""
 
-import importlib.util
-import shutil
-
-import pytest
-
-from tests.node import need
-
-CHROMIUM = shutil.which("chromium")
 BACKGROUND = "getComputedStyle(document.body).backgroundColor"
-
-
-@pytest.fixture
-async def page():
-    need(CHROMIUM, "Chromium")
-    need(importlib.util.find_spec("playwright"), "Playwright, from `uv sync --all-extras`")
-    from playwright.async_api import async_playwright
-
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
-        phone = {"width": 320, "height": 640}
-        yield await browser.new_page(viewport=phone, permissions=["clipboard-read"])
-        await browser.close()
 
 
 async def test_it_works_on_a_phone_and_loads_nothing_else(world, page):
@@ -31,6 +10,8 @@ async def test_it_works_on_a_phone_and_loads_nothing_else(world, page):
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", complaints.append)
+    await page.set_viewport_size({"width": 320, "height": 640})
+    await page.context.grant_permissions(["clipboard-read"])
     await page.goto(replica.url)
 
     for summary in await page.locator("summary").all():

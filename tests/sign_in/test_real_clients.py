@@ -14,27 +14,11 @@ import pytest
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.node import need
 from tests.sign_in.flow import registered
-from tests.standins.x_web import chrome
 from tests.support.redis_server import free_port
 from tests.support.replicas import eventually
 
 SCREENS = {"desktop": (1280, 800), "phone": (320, 700)}
-ONLY_LOOPBACK = "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-
-
-@pytest.fixture
-async def page():
-    need(chrome.missing() is None, "Chromium and Playwright")
-    from playwright.async_api import async_playwright
-
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=chrome.PROGRAM, args=[ONLY_LOOPBACK, "--no-proxy-server"]
-        )
-        yield await browser.new_page()
-        await browser.close()
 
 
 @pytest.fixture

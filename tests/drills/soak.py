@@ -27,7 +27,8 @@ async def sample(stack):
     }
 
 
-async def drill(scene, seconds=SECONDS):
+def other_calls(scene):
+    """A function that makes the next of several kinds of call, and says whether it went right."""
     turns = itertools.count()
     thread = scene.research.thread(3, "drill")
 
@@ -62,11 +63,15 @@ async def drill(scene, seconds=SECONDS):
                 stranger = scene.stack.client(f"unknown-{turn}")
                 return await stranger.outcome("get_tweet", tweet="20") == "unauthorized"
 
+    return something_else
+
+
+async def drill(scene, seconds=SECONDS):
     # New posts never stop coming, so the caches are made small enough to fill in the first minutes.
     async with scene.running(cache_max_entries=300) as stack:
         stack.cache.client.config_set("maxmemory", "4mb")
         samples = []
-        async with scene.load() as calls, steady(something_else, 25) as others:
+        async with scene.load() as calls, steady(other_calls(scene), 25) as others:
             for _ in range(SAMPLES):
                 await asyncio.sleep(seconds / SAMPLES)
                 samples.append(await sample(stack))
@@ -82,6 +87,4 @@ async def drill(scene, seconds=SECONDS):
         before, after = median(values[4 * tenth : 5 * tenth]), median(values[-tenth:])
         promises[f"{name} level off"] = after <= before * (1 + part) + number
         seen.append(f"{before:,.0f} → {after:,.0f} {name}")
-    yield Row(
-        f"Soak, {seconds / 60:g} minutes", calls, promises, f"half time → end: {', '.join(seen)}"
-    )
+    yield Row(f"Soak, {seconds} s", calls, promises, f"half time → end: {', '.join(seen)}")

@@ -9,6 +9,7 @@ from aiohttp import web
 from tests.account.conftest import AGENT, ids
 from tests.standins.x_web import replies
 from tests.standins.x_web.chrome import Chrome, launcher
+from tests.standins.x_web.site import hang_up, never
 from tests.support.redis_server import free_port
 from tests.support.replicas import eventually
 
@@ -78,6 +79,20 @@ async def test_signed_out_is_login_required_with_what_to_run(agent, site):
     assert (await agent.rest("get_account_feed", feed="bookmarks")).status == 412
     assert await state(agent) == "login_required"
     assert await state(agent, live=True) == "ok"
+
+
+async def test_a_page_that_never_finishes_loading_is_not_called_signed_out(
+    world, site, agent_key, x
+):
+    async def endless(request):
+        response = web.StreamResponse(headers={"Content-Type": "text/html"})
+        await response.prepare(request)
+        await response.write(b"<!doctype html><body>Loading")
+        await never(request)
+
+    x.faults["x"] = endless
+    agent = (await world.start(timeout=1.5)).client(agent_key)
+    assert await agent.outcome("get_notifications") == "unavailable"
 
 
 async def block_page(_):
@@ -183,9 +198,9 @@ async def test_one_tab_is_used_and_a_restarted_chrome_is_found_again(world, site
     assert chrome.tabs() == ["about:blank"]
 
 
-async def test_login_signs_in_a_profile_that_a_running_gateway_holds(world, site, agent_key):
+async def test_login_signs_in_a_profile_that_a_running_gateway_holds(world, site, agent_key, write):
     profile = world.folder / "profile"
-    world.tenant("acme", account={"profile_dir": str(profile)})
+    world.tenant("acme", account={"profile_dir": str(profile), "allow_writes": True})
     world.settings["chrome_bin"] = launcher(world.folder)
     site.session = "needs_cookie"
     agent = (await world.start()).client(agent_key)
@@ -194,6 +209,9 @@ async def test_login_signs_in_a_profile_that_a_running_gateway_holds(world, site
     finished = await world.run("account", "login")
     assert (finished.code, finished.stdout) == (0, "The account of acme is signed in.\n"), finished
     assert await agent.outcome("get_notifications") == "ok"
+    site.answers["CreateTweet"] = hang_up
+    assert (await write(agent, "post_tweet", text="Hello"))["outcome"] == "unknown"
+    assert len(site.writes) == 1
     assert profile.stat().st_mode & 0o777 == 0o700
 
 

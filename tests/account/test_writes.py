@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tests.standins.x import json_reply
 from tests.standins.x_web import replies
-from tests.standins.x_web.site import cut_off, never
+from tests.standins.x_web.site import cut_off, hang_up, never
 from tests.support.replicas import eventually
 
 
@@ -110,8 +110,8 @@ async def server_error(_):
 
 @pytest.mark.parametrize(
     "answer",
-    [cut_off, server_error, {"data": {"create_tweet": {"tweet_results": {}}}}],
-    ids=["cut off", "server error", "no post"],
+    [cut_off, hang_up, server_error, {"data": {"create_tweet": {"tweet_results": {}}}}],
+    ids=["cut off", "hung up", "server error", "no post"],
 )
 async def test_a_write_whose_answer_is_lost_is_unknown_and_not_repeated(
     agent, site, approved, answer

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -111,7 +112,8 @@ class Profile:
 
 async def _end(window: asyncio.subprocess.Process) -> None:
     with contextlib.suppress(ProcessLookupError):
-        window.terminate()  # gently first, so that Chrome saves its cookies
+        # Chrome saves its newest cookies on SIGHUP, but not on SIGTERM. Windows has no SIGHUP.
+        window.send_signal(getattr(signal, "SIGHUP", signal.SIGTERM))
         try:
             await asyncio.wait_for(window.wait(), 15)
         except TimeoutError:

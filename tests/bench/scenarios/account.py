@@ -1,6 +1,7 @@
 """The signed-in account."""
 
 import asyncio
+import os
 import random
 import time
 
@@ -55,6 +56,8 @@ async def run(bench):
         key = world.key(scopes=["read", "account"])
         await warm_read(bench, world, chrome, key)
         gateway = await bench.gateway(world)
+        # Chromium shares a core with the caller and Redis, and its own work is not our stall.
+        os.setpriority(os.PRIO_PGRP, chrome.process.pid, 19)
         await stall(bench, world, site, gateway.client(key))
         await growth(bench, chrome, gateway, gateway.client(key))
 

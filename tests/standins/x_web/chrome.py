@@ -69,7 +69,7 @@ class Chrome:
             [PROGRAM, *CONFINED, *own, "about:blank"],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            process_group=0,
         )
         for _ in range(1200):
             with contextlib.suppress(OSError):

@@ -42,6 +42,12 @@ async def cut_off(request):
     return response
 
 
+async def hang_up(request):
+    """No answer at all. On a connection that it has used before, Chrome then tries again."""
+    request.transport.close()
+    return web.Response()
+
+
 async def never(_):
     await asyncio.Event().wait()
 

@@ -27,13 +27,15 @@ SIGNED_IN = '[data-testid="SideNav_AccountSwitcher_Button"], [data-testid="AppTa
 
 _SIGNED_OUT_PATH = re.compile(r"/?|/login|/i/flow/(?:login|signup)/?|/i/jf/onboarding/.*")
 _LOCKED_PATH = re.compile(r"/account/(?:access|locked|suspended|login_challenge)\b.*")
+_PAUSE_PER_BYTE = 0.005 / 2**20
 _LOOK_EVERY = 0.5
 _LOOK = """signedIn => {
   const has = selector => document.querySelector(selector) !== null;
   if (has(signedIn)) return "signed_in";
   if (has('#challenge-form, iframe[src*="arkoselabs"]')
       || document.title.startsWith("Just a moment")) return "challenge";
-  return has('[data-testid="loginButton"], [data-testid="login"]') ? "signed_out" : "unclear";
+  if (has('[data-testid="loginButton"], [data-testid="login"]')) return "signed_out";
+  return document.readyState === "complete" ? "unclear" : "loading";
 }"""
 
 
@@ -53,8 +55,13 @@ class Call(NamedTuple):
             reply = Reply(response.status, await response.body(), response.headers)
         except Error:
             return None
-        await asyncio.sleep(0)  # fetching and decoding a large body are two stalls, not one
-        return answer_in(reply)
+        # Receiving and decoding a megabyte each hold up the event loop for some 8 ms. A call needs
+        # several turns of the loop, so only a real pause keeps it from waiting for both.
+        pause = len(reply.body) * _PAUSE_PER_BYTE
+        await asyncio.sleep(pause)
+        answer = answer_in(reply)
+        await asyncio.sleep(pause)
+        return answer
 
 
 class XPage:
@@ -64,7 +71,7 @@ class XPage:
         self._address = address.rstrip("/")
         self._site = urlsplit(self._address)
         self._trouble: asyncio.Future[SourceFailure] = asyncio.get_running_loop().create_future()
-        self._last_look = "unclear"
+        self._last_look = "loading"
 
     @contextlib.asynccontextmanager
     async def opened(self, path: str) -> AsyncIterator[None]:
@@ -102,6 +109,8 @@ class XPage:
         """Why a page that loaded never did what was expected of it."""
         if self._last_look == "signed_in":
             return SourceChanged("X's page gave no reply that xgate recognises")
+        if self._last_look == "loading":
+            return SourceDown("X's page did not finish loading")
         return SignedOut("X's page shows no signed-in account")
 
     def call_in(self, request: Request) -> Call | None:

@@ -18,6 +18,7 @@ from xgate.sources.xweb.page import Call, XPage
 from xgate.sources.xweb.proof import WRITE_OPERATIONS, Verdict, already, is_request_for, judge
 from xgate.sources.xweb.scrolling import Scroller
 from xgate.sources.xweb.views import Target, view_of
+from xgate.upstream.chrome_sockets import idle_socket_closer
 
 # The test ID of each action's button, and the one that it has once the action is done.
 _BUTTONS = {
@@ -77,8 +78,11 @@ class Writer:
         # Requests that X's service worker handles would go around the gate.
         await session.send("Network.enable")
         await session.send("Network.setBypassServiceWorker", {"bypass": True})
-        await tab.route(_WRITE_URL, self._gate)
-        async with self._page.opened(view_of(Target("thread", target)).path if target else "/home"):
+        path = view_of(Target("thread", target)).path if target else "/home"
+        async with contextlib.AsyncExitStack() as stack:
+            close_idle = await stack.enter_async_context(idle_socket_closer(tab.context))
+            await tab.route(_WRITE_URL, lambda route: self._gate(route, close_idle))
+            await stack.enter_async_context(self._page.opened(path))
             if settled := await self._prepare():
                 return settled
             await commit()
@@ -91,12 +95,14 @@ class Writer:
             finally:
                 self._gate_open = False
 
-    async def _gate(self, route: Route) -> None:
+    async def _gate(self, route: Route, close_idle: Callable[[], Awaitable[None]]) -> None:
         call = self._page.call_in(route.request)
         first = self._gate_open and not self._sent.done()
         approved = call and is_request_for(self._write, call.operation, call.variables)
         if first:
             self._sent.set_result(call if approved else None)
+        if first and approved:
+            await close_idle()
         with contextlib.suppress(Error):  # the tab has closed
             await (route.continue_() if first and approved else route.abort())
 

@@ -51,7 +51,6 @@ class Scroller:
         answer = await self._page.until(self._answer(call), self._page.timeout)
         if answer is None:
             raise SourceDown("X did not answer its own page")
-        await asyncio.sleep(0)
         timeline = parse_timeline(answer.data)
         # Errors beside rows are warnings. Without rows they must not pass for an empty feed.
         if timeline is None or (answer.errors and not timeline.rows):

@@ -75,7 +75,7 @@ services:
       - ${XGATE_TENANTS_DIR:-tenants}:/etc/xgate
       - home:/var/lib/xgate
       - sockets:/run/redis
-    networks: [default, monitoring]
+    networks: [default, monitoring, chrome-debug]
     ulimits:
       nofile: 65536
     stop_grace_period: 240s # a Grok run (180 s), and the check of its citations
@@ -122,6 +122,25 @@ services:
       - ./deploy/redis:/etc/redis:ro
       - sockets:/run/redis
 
+  # For a tenant's signed-in account, at cdp_url = "http://chrome-debug:9222". See docs/account.md.
+  chrome:
+    <<: *hardened
+    profiles: [account]
+    build: deploy/chrome
+    deploy:
+      resources:
+        limits: {memory: 2g}
+    environment:
+      LISTEN_ON: chrome-debug
+      SCREEN_ON: 0.0.0.0
+    ports: ["127.0.0.1:6080:6080"] # nothing answers here unless show-screen runs
+    networks:
+      chrome-debug: {aliases: [chrome-debug]}
+      chrome-outside:
+    tmpfs: [/tmp]
+    volumes:
+      - profile:/profile
+
   prometheus:
     <<: *hardened
     image: prom/prometheus:v3.5.0
@@ -158,12 +177,18 @@ services:
 
 networks:
   monitoring:
+  chrome-outside:
+  # Whoever reaches Chrome's debugging port owns the account, so even the host has no address here.
+  chrome-debug:
+    internal: true
+    driver_opts: {com.docker.network.bridge.inhibit_ipv4: "true"}
 
 volumes:
   tenants:
   home:
   state:
   metrics:
+  profile:
   certificates:
   sockets:
     driver_opts: {type: tmpfs, device: tmpfs, o: "size=1m,mode=1777"}

@@ -92,6 +92,7 @@ async def test_an_unread_log_pipe_stops_neither_calls_nor_shutdown(world):
         ("serve", {"timeout": "soon"}, "XGATE_TIMEOUT"),
         ("serve", {"tco_rate": "fast"}, "XGATE_TCO_RATE"),
         ("serve", {"redis_url": "redis://:CANARY@127.0.0.1:port"}, "XGATE_REDIS_URL"),
+        ("serve", {"SSL_CERT_FILE": "missing.pem"}, "SSL_CERT_FILE"),
         ("stdio", {"tenants_file": "missing.toml"}, "missing.toml"),
     ],
 )
@@ -115,3 +116,14 @@ async def test_call_prints_json_and_acts_as_its_key(world, x):
     keyless = await world.run("call", "get_tweets", tweets)
     assert keyless.code == 1
     assert "XGATE_KEY" in json.loads(keyless.stdout)["error"]["message"]
+
+
+async def test_call_reads_values_as_a_shell_user_types_them(world, x):
+    post = x.add("Exact")
+    run = await world.run("call", "get_tweets", f"tweets=[{post.id}]", "fresh=Yes")
+    assert json.loads(run.stdout)["results"][0]["tweet"]["id"] == post.id
+
+
+async def test_the_welcome_says_when_redis_does_not_answer(world):
+    replica = await world.spawn(redis_url=f"unix://{world.folder}/none.sock")
+    assert "Redis does NOT answer" in replica.welcome

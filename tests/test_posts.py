@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.standins.shapes import FakePost, as_fxtwitter
 from tests.standins.x import json_reply
 from tests.support.replicas import eventually
 from xgate.services import post_sources, posts
@@ -86,6 +87,33 @@ async def test_the_second_source_answers_when_the_first_cannot(client, x, fault,
     x.faults["syndication"] = fault
     result = await client.call("get_tweet", tweet=x.add("Still here").id)
     assert (result["text"], result["source"]) == ("Still here", "fxtwitter")
+
+
+async def test_an_unknown_edit_history_is_owned_up_to_and_added_late(client, x, monkeypatch):
+    monkeypatch.setattr(post_sources, "PATIENCE", 0.05)
+    old, new = x.add("Frist"), x.add("First")
+    old.edit_ids = new.edit_ids = [old.id, new.id]
+    x.gate["syndication"] = asyncio.Event()
+    assert "newer version" in (await client.call("get_tweet", tweet=old.id))["notes"][0]
+    x.gate["syndication"].set()
+
+    async def marked():
+        result = await client.call("get_tweet", tweet=old.id)
+        return result.get("superseded_by") == new.id and "notes" not in result
+
+    assert await eventually(marked)
+
+
+async def test_a_completion_shorter_than_the_opening_is_not_believed(client, x):
+    post = x.add(LONG)
+
+    async def too_short(_):
+        return json_reply({"code": 200, "status": as_fxtwitter(FakePost(post.id, "A long"))})
+
+    x.faults["fxtwitter"] = too_short
+    result = await client.call("get_tweet", tweet=post.id)
+    assert result["truncated"]
+    assert len(result["text"]) > 200
 
 
 async def test_a_bare_tombstone_is_not_taken_for_a_deletion(client, x):

@@ -71,3 +71,12 @@ async def test_an_interrupt_ends_it_while_its_input_is_open(session, x):
     await session.reply()
     session.process.send_signal(signal.SIGINT)
     assert await asyncio.wait_for(session.process.wait(), 30) == 0
+
+
+async def test_piped_requests_are_answered_before_it_exits(session, x):
+    session.ask_for(x.add("Piped").id, 1)
+    session.send("tools/list", {}, 2)
+    session.process.stdin.close()
+    replies = [await session.reply(), await session.reply()]
+    assert sorted(reply["id"] for reply in replies if "result" in reply) == [1, 2]
+    assert await asyncio.wait_for(session.process.wait(), 30) == 0

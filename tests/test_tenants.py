@@ -164,3 +164,57 @@ async def test_a_refused_edit_changes_nothing(world, file, words, named):
     run = await world.run(*words.split())
     assert (run.code, run.stdout, file.read_text()) == (1, "", FILE)
     assert named in run.stderr
+
+
+COMMENTED = f"""\
+# Ask before you edit this.
+
+# The night shift.
+[tenants.night]
+# burst = 5
+
+# ---- Day ----
+
+# The day shift.
+[tenants.day]
+
+# A contractor.
+[tenants.day.keys.bob]
+sha256 = "{"b" * 64}"
+# On call.
+[tenants.day.keys.carol]
+sha256 = "{"c" * 64}"
+"""
+
+
+@pytest.mark.parametrize(
+    ("words", "gone"),
+    [
+        (
+            "key revoke day bob",
+            f'\n# A contractor.\n[tenants.day.keys.bob]\nsha256 = "{"b" * 64}"\n',
+        ),
+        ("tenant remove night", "[tenants.night]\n# burst = 5\n"),
+    ],
+)
+async def test_a_comment_stays_with_the_table_below_it(world, file, words, gone):
+    file.write_text(COMMENTED)
+    assert (await world.run(*words.split())).code == 0
+    assert file.read_text() == COMMENTED.replace(gone, "")
+
+
+async def test_a_new_key_does_not_come_between_a_comment_and_its_table(world, file):
+    file.write_text(COMMENTED)
+    key = (await world.run("key", "add", "night", "dan")).stdout.strip()
+    added = f'[tenants.night.keys.dan]\nsha256 = "{digest_of(key.encode())}"\nscopes = ["read"]\n'
+    assert file.read_text() == COMMENTED.replace("# ---- Day", f"{added}\n# ---- Day")
+
+
+@pytest.mark.usefixtures("real_redis")
+async def test_a_revocation_that_missed_redis_says_how_to_finish_it(world, file, x):
+    client, copy = (await world.start()).client("open sesame"), world.folder / "copy.toml"
+    copy.write_text(FILE)
+    run = await world.run("key", "revoke", "acme", "alice", tenants_file=copy, redis_url=None)
+    assert await client.outcome("get_tweet", tweet=x.add().id) == "ok"
+    assert (await world.run(*run.stderr.splitlines()[0].partition("xgate ")[2].split())).code == 0
+    assert await client.outcome("get_tweet", tweet=x.add().id) == "unauthorized"

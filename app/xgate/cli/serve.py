@@ -10,6 +10,7 @@ from xgate.config.errors import ConfigError
 
 if TYPE_CHECKING:
     from xgate.config.settings import Settings
+    from xgate.store.redis import Store
 
 # Seconds that a busy thread, such as a reload or a scrape, may keep a call waiting at each step.
 THREAD_TURN = 0.0005
@@ -49,7 +50,7 @@ async def _serve(host: str, port: int) -> None:
                     signal.signal(stop, server.handle_exit)
                 gc.freeze()  # what was loaded stays, so the collector need not walk it again
                 sys.setswitchinterval(THREAD_TURN)
-                typer.echo(_welcome(settings, address))
+                typer.echo(_welcome(settings, address, await _about_store(gateway.core.state)))
                 await server.serve([socket])
         context.log.info("stopping")
 
@@ -59,11 +60,22 @@ def _address(host: str, port: int) -> str:
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
 
-def _welcome(settings: "Settings", address: str) -> str:
+async def _about_store(store: "Store") -> str:
+    from xgate.model.faults import StoreAway
+
+    if not store.durable:
+        return "embedded, and lost on exit (see XGATE_REDIS_URL)"
+    try:
+        await store.check()
+    except StoreAway:
+        return f"Redis does NOT answer ({store.why_away}), so only reads work: see XGATE_REDIS_URL"
+    return "Redis"
+
+
+def _welcome(settings: "Settings", address: str, store: str) -> str:
     url = f"{settings.public_url or address}/mcp"
     tenants = settings.tenants_path()
     header = ' --header "Authorization: Bearer KEY"' if tenants else ""
-    store = "Redis" if settings.redis_url else "embedded, and lost on exit (see XGATE_REDIS_URL)"
     return (
         f"xgate is serving at {url}\n"
         f"  Keys:   {f'from {tenants}' if tenants else 'none needed; this machine only'}\n"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -88,6 +88,8 @@ def add_key(
     }
     typer.echo(tenants_edit.add_key(_path(), tenant, name, fields))
     typer.echo("Keep this key now: only its digest is stored.", err=True)
+    if expires and expires.date() < datetime.now(UTC).date():
+        typer.echo(f"It will not work: its last day, {expires.date()}, has passed.", err=True)
 
 
 @key_commands.command("list")
@@ -116,6 +118,20 @@ def revoke_key(tenant: str, name: str) -> None:
     key = pick(pick(read_tenants(path).by_name, "tenant", tenant).keys, "key", name)
     _revoke([key.sha256], lambda: tenants_edit.remove_key(path, tenant, name))
     typer.echo(f"Revoked {tenant}'s key {name}.", err=True)
+
+
+@key_commands.command("mark")
+def mark_keys(digests: Annotated[list[str], typer.Argument(metavar="SHA256...")]) -> None:
+    """Finish a revocation that did not reach Redis."""
+    from xgate.config.settings import load_settings
+    from xgate.config.tenants_file import DIGEST
+
+    settings, digests = load_settings(), [digest.strip().lower() for digest in digests]
+    if not all(map(DIGEST.fullmatch, digests)):
+        raise ConfigError("Give each key's SHA-256 digest, as 64 hex digits")
+    if settings.redis_url is None or not run(_mark(settings, digests, None)):
+        raise ConfigError("Redis did not take the mark. Check XGATE_REDIS_URL")
+    typer.echo("Marked: no replica lets them in for 24 hours.", err=True)
 
 
 def _path() -> Path:
@@ -147,11 +163,14 @@ def _revoke(
     except ConfigError as error:
         meanwhile = "Redis shuts the key out for 24 hours" if marked else "The key still works"
         raise ConfigError(f"The file was not edited: {error}. {meanwhile}") from None
-    if settings.redis_url is not None and not marked:
-        raise ConfigError(
-            "The file was edited, but Redis did not take the mark, so each replica honours "
-            "the key until it sees the new file"
-        )
+    if marked:
+        return
+    lag = "so each replica honours the key until it sees the new file"
+    if digests:
+        lag += f". To shut it out sooner, through Redis: xgate key mark {' '.join(digests)}"
+    if settings.redis_url is not None:
+        raise ConfigError(f"The file was edited, but Redis did not take the mark, {lag}")
+    typer.echo(f"XGATE_REDIS_URL is not set, {lag}", err=True)
 
 
 async def _mark(settings: "Settings", digests: list[str], people_of: str | None) -> bool:

@@ -1,5 +1,6 @@
 """Environment variables. docs/settings.md is their reference, and a test holds it to this file."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -194,6 +195,8 @@ def variable_name(field: str) -> str:
 
 
 def load_settings() -> Settings:
+    if (certificates := os.environ.get("SSL_CERT_FILE")) and not Path(certificates).is_file():
+        raise ConfigError("SSL_CERT_FILE is invalid: there is no such file")
     try:
         return Settings()
     except ValidationError as invalid:

@@ -14,6 +14,7 @@ from filelock import FileLock
 from tomlkit.items import InlineTable
 
 from xgate.config.errors import ConfigError
+from xgate.config.table_comments import lift_comments, restore_comments
 from xgate.config.tenants import digest_of
 from xgate.config.tenants_file import NAME, NAME_RULE, parse_tenants, pick, read_text
 
@@ -76,9 +77,10 @@ def _editing(path: Path, create: bool = False) -> Iterator[Tables]:
             text = read_text(path) if path.exists() else ""
             text = text if text.strip() else HEADER
             parse_tenants(text, path)
-            file = tomlkit.parse(text)
+            bare, comments = lift_comments(text)
+            file = tomlkit.parse(bare)
             yield file
-            text = tomlkit.dumps(file)
+            text = restore_comments(tomlkit.dumps(file), comments)
             text = text if text.strip() else HEADER  # an empty file would count as broken
             parse_tenants(text, path)
             _replace(target, text)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 DEFAULT_PATH = Path("xgate.toml")
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,63}")
-NAME_RULE = "a name is 1 to 64 letters, digits and _ . @ + -"
+NAME_RULE = "a name is 1 to 64 letters, digits and _ . @ + -, and starts with none of . @ + -"
 DIGEST = re.compile(r"[0-9a-f]{64}")
 MOST_BYTES = 16 * 2**20
 # Fields whose values mean the same in any letter case.

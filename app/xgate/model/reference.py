@@ -58,7 +58,7 @@ def parse_reference(text: str) -> str | ShortLink:
     """The ID, in canonical decimal, of the post that `text` names, or its short link."""
     if text.isascii() and text.isdigit():
         return _canonical_id(text)
-    bare = _unwrapped(text)
+    bare = _unwrapped(text.replace("…", "..."))
     if bare.isascii() and bare.isdigit():
         digits = bare
     else:
@@ -77,7 +77,7 @@ def parse_reference(text: str) -> str | ShortLink:
             )
         digits = link["id"]
     # What is left of a shortened ID is another post's ID.
-    if f"{digits}..." in text:
+    if f"{digits}..." in text or f"{digits}…" in text:
         raise InvalidArgument(f"{shown(text)} looks cut short. Give the whole link or ID.")
     return _canonical_id(digits)
 

@@ -21,6 +21,8 @@ Answer = Post | NotFound | SourceFailure | RateLimited
 class Found:
     post: Post
     held_back: bool = False  # it might have been whole, but for this tenant's share
+    edits_unknown: bool = False  # only syndication knows of them, and it gave no post
+    late: asyncio.Task[Answer] | None = None  # syndication's answer, if that is still to come
 
 
 class PostSources:
@@ -32,11 +34,19 @@ class PostSources:
 
     async def fetch(self, tenant: str, post_id: str, enrich: bool) -> Found:
         """Raises NotFound on evidence; Unavailable or RateLimited when no source could tell."""
-        answers = await self._gather(tenant, post_id, enrich and self._http.is_on("fxtwitter"))
-        posts = [answer for answer in answers if isinstance(answer, Post)]
-        if posts:
-            held_back = any(isinstance(answer, OverShare) for answer in answers)
-            return Found(posts[-1].completed_from(posts[0]), held_back)
+        # A request that loses the race runs on, so that a hung source times out and rests.
+        first = self._context.background.start(self._ask_syndication(tenant, post_id))
+        if enrich and self._http.is_on("fxtwitter"):
+            answers = await self._with_fxtwitter(first, tenant, post_id)
+        else:
+            answers = [await first]
+        if posts := [answer for answer in answers if isinstance(answer, Post)]:
+            return Found(
+                _best_of(posts[0], posts[-1]),
+                held_back=any(isinstance(answer, OverShare) for answer in answers),
+                edits_unknown=posts[0].source != "syndication" and self._http.is_on("syndication"),
+                late=None if first.done() else first,
+            )
         for answer in answers:
             if isinstance(answer, NotFound):
                 raise answer
@@ -45,12 +55,11 @@ class PostSources:
         failures = [a for a in answers if isinstance(a, SourceFailure | RateLimited)]
         raise no_source_could(f"read post {post_id}", failures)
 
-    async def _gather(self, tenant: str, post_id: str, use_fxtwitter: bool) -> list[Answer]:
+    async def _with_fxtwitter(
+        self, first: asyncio.Task[Answer], tenant: str, post_id: str
+    ) -> list[Answer]:
         """The answers, syndication's first, as soon as they settle the matter."""
-        if not use_fxtwitter:
-            return [await self._ask_syndication(tenant, post_id)]
-        # A request that loses the race runs on, so that a hung source times out and rests.
-        asked = [self._context.background.start(self._ask_syndication(tenant, post_id))]
+        asked = [first]
         wait: float | None = PATIENCE
         while True:
             waiting = [task for task in asked if not task.done()]
@@ -92,3 +101,11 @@ class PostSources:
             self._last_live_id = None
             self._control = self._context.background.start(self._ask_syndication(tenant, known))
         return isinstance(await asyncio.shield(self._control), Post | NotFound)
+
+
+def _best_of(first: Post, last: Post) -> Post:
+    # The sources spell links and mentions differently, but a whole text is never this much
+    # shorter than its own opening.
+    if first.truncated and len(last.text) < len(first.text) / 2 and not last.article:
+        return first
+    return last.completed_from(first)

@@ -1,7 +1,7 @@
 """Reads posts through the shared cache, and says what is missing from them."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from typing import Protocol
 
 import msgspec
@@ -12,7 +12,7 @@ from xgate.model.faults import Fault, NotFound, RateLimited, Unavailable
 from xgate.model.post import Post
 from xgate.model.reference import ShortLink
 from xgate.services.links import Links, short_codes_in
-from xgate.services.post_sources import PostSources
+from xgate.services.post_sources import Answer, PostSources
 from xgate.store.cache import Cache, Entry
 from xgate.store.redis import Store
 from xgate.telemetry.context import Context
@@ -20,6 +20,8 @@ from xgate.telemetry.context import Context
 STALE_SECONDS = 3600
 UNSETTLED_SECONDS = 60  # the longest life of a `not_found`, or of a post with text missing
 SOURCES_PART = 0.9  # of the call's deadline; the rest is for finding a stale copy
+
+EDITS_UNKNOWN = "The source that knows of edits gave nothing, so a newer version may exist."
 
 # Ranks in the cache: text missing and FxTwitter not asked; asked in vain; nothing more to learn.
 UNENRICHED, INCOMPLETE, SETTLED = 0, 1, 2
@@ -125,13 +127,23 @@ class Posts:
                 # Kept on after its minute, only to outdate the copies in other replicas' memory.
                 now = self._context.now()
                 return Entry(Known(gone=gone.message), now, brief_life, SETTLED, STALE_SECONDS)
+            if found.late is not None:
+                self._context.background.start(self._add_late(found.post, found.late))
             entry = self._entry(found.post, known)
+            if found.edits_unknown and not _post_in(entry).superseded_by:
+                noted = _post_in(entry).noting(EDITS_UNKNOWN)
+                entry = replace(entry, value=replace(entry.value, post=noted))
             if _post_in(entry).whole:
                 return entry
             return replace(entry, ttl=brief_life, rank=UNENRICHED if found.held_back else rank)
 
         async with asyncio.timeout(self._context.settings.call_deadline * SOURCES_PART):
             return _post_in(await self._cache.fetch(post_id, load, tenant, rank=rank, fresh=fresh))
+
+    async def _add_late(self, post: Post, late: Awaitable[Answer]) -> None:
+        answer, known = await late, await self._cache.last_known(post.id)
+        if isinstance(answer, Post) and post.whole and known and known.value.post:
+            await self._cache.put(post.id, self._entry(post.completed_from(answer), known))
 
     def _entry(self, post: Post, known: Entry[Known] | None) -> Entry[Known]:
         post = post.completed_from(known.value.post if known else None)

@@ -45,6 +45,7 @@ class Store:
         self.name = name
         self.durable = url is not None
         self.away = False
+        self.why_away = ""  # the name of the library's error
         self._url = url
         self._context = context
         self._client: Redis | None = None
@@ -136,7 +137,7 @@ class Store:
         return ("SET", keys.PROBE, 1, "PX", 1000)
 
     def _go_away(self, reason: str) -> None:
-        self.away = True
+        self.away, self.why_away = True, reason
         self._context.log.warning("store_away", store=self.name, reason=reason)
         self._context.background.start(self._probe_until_back())
 

@@ -11,6 +11,7 @@ from xgate.tools.table import A, Tool
 
 ADDED_BY_CLIENTS = frozenset({"toolCallId", "wait_for_previous"})
 LARGEST_EXACT = 2**53 - 1
+YES_OR_NO = {"yes": True, "on": True, "no": False, "off": False}
 
 
 def read_arguments(tool: Tool[A], given: dict[str, Any]) -> A:
@@ -56,11 +57,13 @@ def _tidy(name: str, value: Any, schema: Schema) -> Any:
     if not isinstance(value, str):
         return value
     if schema["type"] != "array":
-        return value.strip().lower()
+        word = value.strip().lower()
+        return YES_OR_NO.get(word, word) if schema["type"] == "boolean" else word
     try:
-        return msgspec.json.decode(value, type=list[Any])  # some clients send JSON as text
+        items = msgspec.json.decode(value, type=list[Any])  # some clients send JSON as text
     except (msgspec.MsgspecError, RecursionError):
         return [item for item in re.split(r"[\s,]+", value) if item]
+    return [str(item) if type(item) is int else item for item in items]  # text rounds no ID
 
 
 def _explain(error: str, schemas: dict[str, Schema]) -> str:
@@ -70,6 +73,11 @@ def _explain(error: str, schemas: dict[str, Schema]) -> str:
     if not reason:
         return error
     name = at.rstrip("`")
-    if choices := schemas.get(name, {}).get("enum"):
+    schema = schemas.get(name, {})
+    if choices := schema.get("enum"):
         return f"`{name}` must be one of: {', '.join(choices)}."
+    if schema.get("type") == "boolean":
+        return f"`{name}` must be true or false."
+    if most := re.search(r"`array` of length <= (\d+)", reason):
+        return f"`{name}` takes at most {most[1]} items. Split them over several calls."
     return f"`{name}` is invalid. {reason.replace(' | null', '')}."

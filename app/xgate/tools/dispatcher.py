@@ -71,7 +71,8 @@ class Dispatcher:
         outcome = "cancelled"
         try:
             if tool is None or not tool.allows(caller):
-                raise UnknownTool(f"There is no tool {shown(name)}. List the tools to see them.")
+                known = ", ".join(tool.name for tool in self.tools_for(caller)) or "none"
+                raise UnknownTool(f"There is no tool {shown(name)}. Yours are: {known}.")
             arguments = read_arguments(tool, given)
             self._enter(caller.tenant)
             try:

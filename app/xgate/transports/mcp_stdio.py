@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import msgspec
 from mcp.server.stdio import stdio_server
@@ -18,14 +18,19 @@ from xgate.tools.dispatcher import Answer, Dispatcher
 from xgate.transports.mcp_direct import DirectLane, ToolCall, tool_call_in
 from xgate.transports.mcp_server import Request, mcp_server
 
-
-class Cancelled(msgspec.Struct, rename="camel"):
-    request_id: int | str
+LAST_REPLIES_WAIT = 60  # seconds after the input ends; longer than a call's usual deadline
 
 
-class Cancellation(msgspec.Struct):
-    method: Literal["notifications/cancelled"]
-    params: Cancelled
+class Params(msgspec.Struct, rename="camel"):
+    request_id: int | str | None = None
+
+
+class Envelope(msgspec.Struct):
+    """As much of a message as tells which request it opens, answers or cancels."""
+
+    id: int | str | None = None
+    method: str | None = None
+    params: Params | None = None
 
 
 async def serve_stdio(dispatcher: Dispatcher, current_caller: Callable[[], Caller]) -> None:
@@ -51,7 +56,8 @@ class _Pipes:
         self._current_caller = current_caller
         self._writer = writer
         self._revision: bytes | None = None  # known once the SDK has let a request through
-        self._running: dict[int | str, asyncio.Task[None]] = {}
+        # Requests with no reply yet: a task on the direct lane, or a future for the SDK's.
+        self._open: dict[int | str | None, asyncio.Future[None]] = {}
 
     async def identify(self, request: Request) -> Caller:
         self._revision = request.protocol_version.encode()
@@ -61,19 +67,21 @@ class _Pipes:
         lines = _lines_of_stdin()
         while line := await lines.get():
             if not self._answers_directly(line):
-                self._heed_cancellation(line)
+                self._follow(line)
                 yield line.decode(errors="replace")
-        await asyncio.gather(*self._running.values(), return_exceptions=True)
+        if self._open:  # the SDK drops whatever is in flight when its input ends
+            await asyncio.wait(self._open.values(), timeout=LAST_REPLIES_WAIT)
 
     async def write(self, line: str) -> None:
-        await self._send(line.encode())
+        await self._send(encoded := line.encode())
+        self._follow(encoded)
 
     async def flush(self) -> None:
         """Each line has left already."""
 
     def _answers_directly(self, line: bytes) -> bool:
         call = tool_call_in(line)
-        if call is None or self._revision is None or call.id in self._running:
+        if call is None or self._revision is None or call.id in self._open:
             return False
         try:
             caller = self._current_caller()
@@ -82,8 +90,7 @@ class _Pipes:
         name = call.params.name.encode()
         if not self._direct.takes(caller, call, self._revision, b"tools/call", name):
             return False
-        task = self._running[call.id] = asyncio.create_task(self._answer(caller, call))
-        task.add_done_callback(lambda _: self._running.pop(call.id))
+        self._keep_open(call.id, asyncio.create_task(self._answer(caller, call)))
         return True
 
     async def _answer(self, caller: Caller, call: ToolCall) -> None:
@@ -94,9 +101,20 @@ class _Pipes:
             answer = fault
         self._send(self._direct.reply(call, answer, self._revision) + b"\n")
 
-    def _heed_cancellation(self, line: bytes) -> None:
+    def _follow(self, line: bytes) -> None:
+        """Notes what a line to or from the SDK means for the open requests."""
         with contextlib.suppress(msgspec.MsgspecError, ValueError, RecursionError, KeyError):
-            self._running[msgspec.json.decode(line, type=Cancellation).params.request_id].cancel()
+            match msgspec.json.decode(line, type=Envelope):
+                case Envelope(method="notifications/cancelled", params=Params(request_id)):
+                    self._open[request_id].cancel()
+                case Envelope(request_id, method=None):
+                    self._open[request_id].cancel()
+                case Envelope(int(request_id) | str(request_id)) if request_id not in self._open:
+                    self._keep_open(request_id, asyncio.get_running_loop().create_future())
+
+    def _keep_open(self, request_id: int | str, reply: asyncio.Future[None]) -> None:
+        self._open[request_id] = reply
+        reply.add_done_callback(lambda _: self._open.pop(request_id))
 
     def _send(self, line: bytes) -> asyncio.Future[None]:
         # On a thread, since a client that is slow to read must not stop the event loop.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from xgate.config.errors import ConfigError
 from xgate.config.settings import SOURCES
 from xgate.model.faults import (
     RateLimited,
@@ -65,7 +66,10 @@ class Http:
         if self._client is None:
             from xgate.upstream.client import Client
 
-            self._client = Client(self._context.settings.user_agent)
+            try:
+                self._client = Client(self._context.settings.user_agent)
+            except OSError:
+                raise ConfigError("SSL_CERT_FILE does not name a file of certificates") from None
         return self._client
 
     async def ask(

@@ -71,6 +71,22 @@ async def test_a_client_is_given_no_url_that_cannot_work_for_it(world):
     assert (await snippets_on(await world.start()))["ChatGPT"] == []
 
 
+async def test_a_public_url_on_loopback_is_not_offered_to_hosted_clients(world, real_redis):
+    world.key()
+    replica = await world.start(public_url="http://127.0.0.1:8080")
+    snippets = await snippets_on(replica)
+    assert not [code for name in HOSTED for code in snippets[name] if "://" in code]
+    assert (await replica.client().send("GET", "/")).body.count(b"public HTTPS") == len(HOSTED)
+
+
+@pytest.mark.parametrize(("path", "status"), [("/", 405), ("/sse", 404), ("/mcp/mcp", 404)])
+async def test_a_client_that_was_given_the_wrong_path_is_told_the_url(world, path, status):
+    replica = await world.start()
+    response = await replica.client().send("POST", path, json={})
+    assert response.status == status
+    assert response.json()["error"]["message"].endswith(f"The MCP URL is {replica.url}/mcp")
+
+
 async def test_with_a_public_url_sign_in_comes_first_whatever_the_host(world, real_redis):
     world.key()
     snippets = await snippets_on(await world.start(public_url=PUBLIC))

@@ -118,6 +118,16 @@ async def test_removing_a_tenant_ends_its_peoples_grants_though_the_file_lags(wo
     assert [await status_with(tokens, lagging, x) for tokens in everyone] == [401, 200]
 
 
+async def test_a_company_grant_is_good_only_under_the_issuer_that_made_it(world, x, app, key):
+    tokens, by_key = await tokens_for(app, "colleague"), await app.sign_in(key)
+    issuer = world.settings["oidc_issuer"]
+    assert await status_with(tokens, await world.start(oidc_issuer=f"{issuer}/"), x) == 200
+    for change in ({"oidc_issuer": None, "oidc_client_id": None}, {"oidc_issuer": f"{issuer}/b"}):
+        app.replica = await world.start(**change)
+        assert [await status_with(t, app.replica, x) for t in (tokens, by_key)] == [401, 200]
+        assert error_of(await app.refresh(tokens)) == (400, "invalid_grant")
+
+
 @pytest.mark.parametrize(
     "setup",
     [
@@ -146,4 +156,6 @@ async def test_a_provider_that_fails_is_named_and_keys_still_work(world, start_p
     browser = await app.consent_page()
     page = await browser.submit(action="company")
     assert page.status == 503 and "could not connect" in text_of(page)
+    [failure] = await eventually(lambda: app.replica.logs("identity_provider_failed"))
+    assert "discovery at XGATE_OIDC_ISSUER" in failure["reason"]
     assert "code" in query_of(await browser.submit(key=key))

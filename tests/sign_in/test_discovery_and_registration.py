@@ -126,6 +126,7 @@ async def test_whatever_scope_a_client_asks_for_it_gets_the_one_there_is(gateway
         ({"code_challenge": None}, "invalid_request"),
         ({"code_challenge": ""}, "invalid_request"),
         ({"code_challenge_method": "plain"}, "invalid_request"),
+        ({"code_challenge_method": None}, "invalid_request"),
         ({"response_type": "token"}, "unsupported_response_type"),
         ({"state": "s" * 4097}, "invalid_request"),
     ],
@@ -165,6 +166,49 @@ async def test_registration_is_limited_for_each_address_over_all_replicas(world,
     assert (await apps[0].register({"X-Forwarded-For": "192.0.2.1"})).status == 201
     world.advance(60)
     assert (await apps[0].register()).status == 201
+
+
+@pytest.mark.parametrize(
+    ("first", "same", "other"),
+    [
+        ("198.51.100.2:5000", "198.51.100.2", "198.51.100.3:5000"),
+        ("[2001:db8:1::1]:5000", "2001:db8:1::2", "[2001:db8:2::1]:5000"),
+        ("[2001:db8:1::1]", "[2001:db8:1::1]:6000", "[2001:db8:2::1]"),
+    ],
+)
+async def test_a_forwarded_address_may_come_with_a_port(gateway, first, same, other):
+    async def status(address):
+        return (await App(gateway).register({"X-Forwarded-For": address})).status
+
+    assert 429 in [await status(first) for _ in range(70)]
+    assert 429 in [await status(same) for _ in range(3)]
+    assert await status(other) == 201
+
+
+async def test_someone_who_opens_the_mcp_url_is_told_how_to_get_in(gateway):
+    response = await gateway.client().send("GET", "/mcp")
+    assert (response.status, response.headers["WWW-Authenticate"]) == (401, CHALLENGE)
+    message = response.json()["error"]["message"]
+    assert "Sign in" in message and f"{PUBLIC}/ " in message
+
+
+async def test_errors_name_the_field_in_plain_words(gateway, app):
+    async def register(body):
+        return await gateway.client().send("POST", "/register", data=body)
+
+    for response, description in [
+        (await app.post("/token"), "grant_type is missing."),
+        (await app.post("/token", grant_type=""), "grant_type is missing."),
+        (await app.post("/token", grant_type="refresh_token"), "refresh_token is missing."),
+        (await app.redeem(None, redirect_uri="?"), "code is missing. redirect_uri is not valid."),
+        (await app.post("/revoke"), "token is missing."),
+        (await register(b"{"), "Send a JSON object."),
+        (await register(b"[]"), "Send a JSON object."),
+        (await register(b'{"redirect_uris": ["a", "b"]}'), "redirect_uris is not valid."),
+    ]:
+        assert (response.status, response.json()["error_description"]) == (400, description)
+    answer = query_of(await app.authorize(code_challenge_method=None))
+    assert answer["error_description"] == "code_challenge_method must be 'S256'."
 
 
 async def test_many_addresses_together_cannot_fill_the_store(gateway):

@@ -128,3 +128,19 @@ async def test_the_pages_fit_and_load_nothing_else(world, port, page, start_prov
     assert requests == [f"{gateway.url}/authorize", f"{gateway.url}/consent"] and not complaints
     await page.goto(f"{gateway.url}/consent?request=over")
     await looks_right(page, "expired")
+
+
+async def test_nothing_that_an_app_chooses_pushes_allow_off_a_phone(world, port, page):
+    gateway = await world.start(port)
+    width, height = SCREENS["phone"]
+    await page.set_viewport_size({"width": width, "height": height})
+    for uri, shown in {
+        f"https://app.example.org/{'w' * 900}": "app.example.org",
+        f"https://app.example.org.{'www.' * 200}example.net/": ".example.net",
+        f"{'app' * 300}://callback": "app: links",
+    }.items():
+        app = await registered(gateway, client_name="W" * 200, redirect_uris=[uri])
+        await page.goto(gateway.url + app.authorize_path(redirect_uri=uri, resource=None))
+        allow = await page.get_by_role("button", name="Allow").bounding_box()
+        assert allow["y"] + allow["height"] <= height
+        assert (await page.locator("dd strong").text_content()).endswith(shown)

@@ -269,3 +269,9 @@ async def test_while_redis_is_away_reads_go_on_and_nobody_is_signed_out(world, x
     own_redis.thaw()
     await eventually(lambda: gateway.logs("store_back"))
     assert (await app.refresh(tokens)).status == 200
+
+
+async def test_revocation_ignores_a_hint_that_it_does_not_know(x, gateway, app, key):
+    tokens = await app.sign_in(key)
+    answer = await app.post("/revoke", token=tokens["refresh_token"], token_type_hint="other")
+    assert (answer.status, await status_with(tokens, gateway, x)) == (200, 401)

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+CALLBACK = "/sso/callback"  # where the company's provider sends a browser back to
+PERSON = "sso/"  # no key's name holds a slash, so a person never shares a key's watches or spend
+
 
 class Registration(Struct, frozen=True):
     """A client, as it described itself."""
@@ -39,6 +42,7 @@ class Grant(Struct, frozen=True):
     tenant: str
     holder: str | Person  # a key's digest, or a person
     ends_at: float | None = None
+    issuer: str | None = None  # the provider that vouched for the person
 
 
 class Code(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """Company sign-in: sends a browser to the OpenID provider, and learns who came back."""
 
-import asyncio
 import contextlib
 from collections.abc import Iterator
 
@@ -8,7 +7,7 @@ from cachetools import TTLCache
 
 from xgate.config.errors import ConfigError
 from xgate.model.faults import SourceChanged, SourceFailure, Unavailable
-from xgate.model.grant import Person, SignInRefused
+from xgate.model.grant import CALLBACK, Person, SignInRefused
 from xgate.sources import openid
 from xgate.sources.openid import Credentials, Provider, Visit
 from xgate.telemetry.context import Context
@@ -21,18 +20,18 @@ CONFIGURATION_SECONDS = 600
 class Company:
     """Its methods raise SignInRefused for a person's problem, Unavailable for the provider's."""
 
-    def __init__(self, issuer: str, callback_url: str, http: Http, context: Context) -> None:
+    def __init__(self, http: Http, context: Context) -> None:
         settings = context.settings
         if settings.oidc_client_id is None:
             raise ConfigError("XGATE_OIDC_ISSUER needs XGATE_OIDC_CLIENT_ID too")
-        self._issuer = issuer.removesuffix(openid.DISCOVERY.path)
+        self._issuer = openid.issuer_in(settings)
         self._http = http
         self._context = context
         secret = settings.oidc_client_secret
         self._ours = Credentials(
             settings.oidc_client_id,
             secret.get_secret_value() if secret else None,
-            callback_url,
+            f"{settings.public_url}{CALLBACK}",
         )
         self._cached: TTLCache[str, Provider] = TTLCache(1, CONFIGURATION_SECONDS, context.now)
 
@@ -48,26 +47,33 @@ class Company:
             if issuer not in (None, provider.issuer):
                 raise SignInRefused("This answer did not come from your company's sign-in.")
             exchange = openid.token_request(provider, self._ours, visit, code)
-            # The keys are read afresh, so a provider may rotate them whenever it likes.
-            tokens, keys = await asyncio.gather(
-                self._ask(provider.token_endpoint, exchange),
-                self._ask(provider.jwks_uri, Request()),
-            )
-            issued = openid.parse_issued(tokens)
-            claims = openid.verified_claims(
-                issued.id_token, openid.parse_object(keys, "keys"), provider, self._ours, visit
-            )
-            userinfo: openid.Claims = {}
-            if provider.userinfo_endpoint and not openid.is_whole(claims):
-                reply = await self._ask(provider.userinfo_endpoint, openid.userinfo_request(issued))
-                userinfo = openid.parse_object(reply, "userinfo")
-            return openid.parse_person(claims, userinfo)
+            with _step("the code exchange"):
+                issued = openid.parse_issued(await self._ask(provider.token_endpoint, exchange))
+            with _step("checking the ID token"):
+                # The keys are read afresh, so a provider may rotate them whenever it likes.
+                keys = openid.parse_object(await self._ask(provider.jwks_uri, Request()), "keys")
+                claims = openid.verified_claims(issued.id_token, keys, provider, self._ours, visit)
+            with _step("reading who came"):
+                userinfo: openid.Claims = {}
+                if provider.userinfo_endpoint and not openid.is_whole(claims):
+                    asking = openid.userinfo_request(issued)
+                    reply = await self._ask(provider.userinfo_endpoint, asking)
+                    userinfo = openid.parse_object(reply, "userinfo")
+                return openid.parse_person(claims, userinfo)
+
+    async def knows_us(self) -> bool:
+        """Tries our credentials, with a code that cannot be good. Raises SourceFailure."""
+        provider = await self._provider()
+        exchange = openid.token_request(provider, self._ours, Visit("", "", "x" * 43), "doctor")
+        with _step("the code exchange"):
+            return not openid.refuses_us(await self._ask(provider.token_endpoint, exchange))
 
     async def _provider(self) -> Provider:
         provider = self._cached.get(self._issuer)
         if provider is None:
-            reply = await self._ask(self._issuer, openid.DISCOVERY)
-            provider = self._cached[self._issuer] = openid.parse_provider(reply, self._issuer)
+            with _step("discovery at XGATE_OIDC_ISSUER"):
+                reply = await self._ask(self._issuer, openid.DISCOVERY)
+                provider = self._cached[self._issuer] = openid.parse_provider(reply, self._issuer)
         return provider
 
     async def _ask(self, address: str, request: Request) -> Reply:
@@ -76,13 +82,22 @@ class Company:
     @contextlib.contextmanager
     def _hearing_the_provider(self) -> Iterator[None]:
         try:
-            try:
-                yield
-            except MISREAD:
-                raise SourceChanged("its reply was not in a known shape") from None
+            yield
         except SourceFailure as failure:
             self._context.log.warning("identity_provider_failed", reason=str(failure))
             raise Unavailable(
                 f"Your company's sign-in did not work ({failure}). "
                 "Try again, or tell the gateway's operator."
             ) from None
+
+
+@contextlib.contextmanager
+def _step(name: str) -> Iterator[None]:
+    """Has a failure say which step it was in."""
+    try:
+        yield
+    except MISREAD:
+        raise SourceChanged(f"{name}: its reply was not in a known shape") from None
+    except SourceFailure as failure:
+        failure.args = (f"{name}: {failure}",)
+        raise

@@ -26,6 +26,7 @@ from xgate.model.grant import (
 )
 from xgate.services.directory import Directory
 from xgate.services.people import person_caller, tenant_of
+from xgate.sources.openid import issuer_in
 from xgate.store.admission import Admission, mark_revoked
 from xgate.store.redis import Store
 from xgate.store.sign_in import Attempts, Limit, Records, list_company_grant
@@ -63,6 +64,7 @@ class Grants:
     ) -> None:
         self.public_url = public_url
         self.audience = f"{public_url}/mcp"
+        self._issuer = issuer_in(context.settings)
         self._store = store
         self._directory = directory
         self._admission = admission
@@ -112,15 +114,15 @@ class Grants:
     def for_person(self, person: Person, request: AccessRequest) -> Grant:
         """A grant to be made by `person`. Raises SignInRefused."""
         tenant = tenant_of(person, self._directory.tenants)
-        ends_at = self._now() + COMPANY_SECONDS
+        grant_id, ends_at = secrets.token_hex(16), self._now() + COMPANY_SECONDS
         return Grant(
-            secrets.token_hex(16), request.client_id, self.audience, tenant, person, ends_at
+            grant_id, request.client_id, self.audience, tenant, person, ends_at, self._issuer
         )
 
     async def new_code(self, grant: Grant, request: AccessRequest) -> str:
         code = secrets.token_urlsafe(32)
         if isinstance(grant.holder, Person):
-            await list_company_grant(self._store, grant.tenant, grant.id, COMPANY_SECONDS)
+            await list_company_grant(self._store, grant, grant.holder, COMPANY_SECONDS)
         # The grant is stored now, so that a replay of the code can end it whenever it comes.
         await asyncio.gather(
             self._grants.put(grant.id, grant, CODE_SECONDS),
@@ -211,6 +213,8 @@ class Grants:
     def _caller(self, grant: Grant) -> Caller:
         """The holder as the tenants file has them now, so that a grant follows every change."""
         if isinstance(grant.holder, Person):
+            if grant.issuer != self._issuer:
+                raise Unauthorized("That company sign-in is no longer used here. Sign in again.")
             holder = person_caller(grant.holder, grant.tenant, self._directory.tenants)
         else:
             holder = self._directory.by_digest(grant.holder)

@@ -2,10 +2,7 @@
 
 from xgate.config.tenants import Caller, Sso, Tenants
 from xgate.model.faults import Unauthorized
-from xgate.model.grant import Person, SignInRefused
-
-# No key's name holds a slash, so a person never shares a key's watches or spend.
-PERSON = "sso/"
+from xgate.model.grant import PERSON, Person, SignInRefused
 
 
 def tenant_of(person: Person, tenants: Tenants) -> str:

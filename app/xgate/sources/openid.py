@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 import jwt
 import msgspec
 
-from xgate.config.settings import LOOPBACK_NAMES
+from xgate.config.settings import LOOPBACK_NAMES, Settings
 from xgate.model.faults import SourceChanged, SourceDown
 from xgate.model.grant import Person, SignInRefused
 from xgate.upstream.exchange import Reply, Request
@@ -56,6 +56,11 @@ class Issued(msgspec.Struct, frozen=True):
     access_token: str
 
 
+def issuer_in(settings: Settings) -> str:
+    """XGATE_OIDC_ISSUER in one spelling, or "" if it is unset."""
+    return (settings.oidc_issuer or "").removesuffix(DISCOVERY.path).rstrip("/")
+
+
 def parse_provider(reply: Reply, issuer: str) -> Provider:
     provider = msgspec.convert(parse_object(reply, "configuration"), Provider)
     if provider.issuer.rstrip("/") != issuer.rstrip("/"):
@@ -101,8 +106,12 @@ def token_request(provider: Provider, ours: Credentials, visit: Visit, code: str
     return Request(headers=headers, form=form)
 
 
+def refuses_us(reply: Reply) -> bool:
+    return reply.status == 401 or (reply.status == 400 and b"invalid_client" in reply.body)
+
+
 def parse_issued(reply: Reply) -> Issued:
-    if reply.status == 401 or (reply.status == 400 and b"invalid_client" in reply.body):
+    if refuses_us(reply):
         raise SourceDown("it refused XGATE_OIDC_CLIENT_ID or XGATE_OIDC_CLIENT_SECRET")
     if reply.status == 400:
         raise SignInRefused("Your company's sign-in has expired or was used before. Try again.")

@@ -2,12 +2,14 @@
 
 import math
 from typing import Generic, NamedTuple, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 
 from xgate.config.rates import Bucket
 from xgate.config.tenants import digest_of
 from xgate.model.faults import RateLimited
+from xgate.model.grant import Grant, Person
 from xgate.store import keys
 from xgate.store.buckets import LUA_BUCKETS
 from xgate.store.redis import LUA_NOW, Script, Store
@@ -107,11 +109,19 @@ class Attempts:
         return int(await self._store.run(DRAW, list(buckets), [cost, sizes]))
 
 
-async def list_company_grant(store: Store, tenant: str, grant_id: str, seconds: int) -> None:
-    await store.run(LIST_FOR, [keys.company_grants(tenant)], [grant_id, seconds])
+async def list_company_grant(store: Store, grant: Grant, person: Person, seconds: int) -> None:
+    entry = f"{grant.id} {person.name}"
+    await store.run(LIST_FOR, [keys.company_grants(grant.tenant)], [entry, seconds])
 
 
-async def company_grants(store: Store, tenant: str) -> list[str]:
-    """The IDs to mark as revoked when a tenant is removed: these grants have no key to mark."""
+async def company_grants(store: Store, tenant: str, person: str | None = None) -> list[str]:
+    """The IDs to mark as revoked for a tenant or one of its people, who have no key to mark."""
     listed = await store.command("ZRANGE", keys.company_grants(tenant), 0, -1)
-    return [grant_id.decode() for grant_id in listed]
+    entries = (entry.decode().partition(" ") for entry in listed)
+    return [grant_id for grant_id, _, name in entries if person is None or _names(person, name)]
+
+
+def _names(typed: str, name: str) -> bool:
+    """In any letter case, and with or without the name's escapes and its #SUBJECT."""
+    spellings = (name, name.rpartition("#")[0] or name)
+    return unquote(typed).lower() in (unquote(spelling).lower() for spelling in spellings)

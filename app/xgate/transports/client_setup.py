@@ -4,6 +4,9 @@ import json
 import shlex
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from xgate.config.settings import LOOPBACK_NAMES
 
 # open: no tenants file. keys: a tenants file. sign_in: that and a public URL, so OAuth as well.
 Access = Literal["open", "keys", "sign_in"]
@@ -28,12 +31,15 @@ class Setup:
 
 def setups(url: str, access: Access) -> list[Setup]:
     """What to do in each client, for a gateway at `url`."""
+    # To a client in the cloud, a public URL on loopback is as far off as an open gateway.
+    on_loopback = access == "sign_in" and urlsplit(url).hostname in LOOPBACK_NAMES
+    hosted: Access = "open" if on_loopback else access
     return [
-        Setup("claude.ai and Claude Desktop", _claude(url, access)),
-        Setup("ChatGPT", _chatgpt(url, access)),
+        Setup("claude.ai and Claude Desktop", _claude(url, hosted)),
+        Setup("ChatGPT", _chatgpt(url, hosted)),
         *(Setup(client.name, client.steps(access)) for client in _configured_clients(url)),
         Setup("n8n", _n8n(url, access)),
-        Setup("OpenAI Responses API", _responses_api(url, access)),
+        Setup("OpenAI Responses API", _responses_api(url, hosted)),
     ]
 
 
@@ -148,14 +154,15 @@ def _configured_clients(url: str) -> list[_Configured]:
 
 
 def _claude(url: str, access: Access) -> list[Step]:
-    add = "In Customize > Connectors, choose Add custom connector and enter this URL."
+    add = (
+        "Connectors call from Anthropic's servers, so they need public HTTPS. "
+        "In Customize > Connectors, choose Add custom connector and enter this URL."
+    )
     if access == "sign_in":
         return [Step(add, url), Step("Then choose Connect and sign in.")]
     if access == "keys":
         return [
-            Step(
-                f"Connectors call from Anthropic's servers, so they need public HTTPS. {add}", url
-            ),
+            Step(add, url),
             Step(
                 "If your plan offers request headers, add `Authorization: Bearer KEY` with your "
                 "key. If not, it needs sign-in, which the operator turns on with "
@@ -176,7 +183,11 @@ def _chatgpt(url: str, access: Access) -> list[Step]:
         reason = "ChatGPT cannot send a key. It needs sign-in, which the operator turns on with"
         return [Step(f"{reason} `XGATE_PUBLIC_URL`.")]
     return [
-        Step("On the web, turn on developer mode and add a custom MCP server with this URL.", url),
+        Step(
+            "ChatGPT calls from OpenAI's servers, so it needs public HTTPS. "
+            "On the web, turn on developer mode and add a custom MCP server with this URL.",
+            url,
+        ),
         Step("Choose OAuth and sign in. When your tools change, choose Refresh there."),
     ]
 
@@ -205,7 +216,8 @@ def _responses_api(url: str, access: Access) -> list[Step]:
 def _out_of_reach(company: str) -> Step:
     return Step(
         f"The calls come from {company}'s servers, which cannot reach this machine. "
-        "Give the gateway a tenants file and set `XGATE_PUBLIC_URL`."
+        "They need public HTTPS: a gateway with a tenants file, and `XGATE_PUBLIC_URL` set to "
+        "such an address."
     )
 
 

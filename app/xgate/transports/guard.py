@@ -7,7 +7,7 @@ from starlette.types import Message, Receive
 
 from xgate.config.settings import LOOPBACK_NAMES, Settings
 from xgate.config.tenants import Caller
-from xgate.model.faults import ForbiddenOrigin, TooLarge, UnknownHost
+from xgate.model.faults import ForbiddenOrigin, TooLarge, Unauthorized, UnknownHost
 from xgate.services.directory import Directory
 from xgate.services.grants import ACCESS_PREFIX, Grants
 from xgate.transports.sign_in import paths
@@ -56,6 +56,15 @@ class Guard:
         if self._challenge is None:
             return b"Bearer"
         return self._challenge + (b', error="invalid_token"' if _bearer(headers) else b"")
+
+    def explained(self, refusal: Unauthorized, headers: Headers) -> Unauthorized:
+        """With sign-in on, whoever sent nothing is told of both ways in."""
+        if self._grants is None or _bearer(headers):
+            return refusal
+        return Unauthorized(
+            "Sign in from your MCP client, or send a key as `Authorization: Bearer KEY`. "
+            f"For each client's set-up, open {self._grants.public_url}/ in a browser."
+        )
 
     def _names_us(self, address: bytes) -> bool:
         try:

@@ -19,10 +19,9 @@ def home_route(settings: Settings, pages: Pages) -> Route:
         access = "sign_in" if settings.public_url else "keys"
 
     async def home(request: Request) -> Response:
-        origin = settings.public_url or _origin_of(request)
-        if origin is None:
+        url = mcp_url(settings, request)
+        if url is None:
             return pages.message(400, "Bad address", "The Host header is not a host name.")
-        url = f"{origin}/mcp"
         return pages.render(
             "home.html",
             url=url,
@@ -32,6 +31,11 @@ def home_route(settings: Settings, pages: Pages) -> Route:
         )
 
     return Route("/", home)
+
+
+def mcp_url(settings: Settings, request: Request) -> str | None:
+    origin = settings.public_url or _origin_of(request)
+    return origin and f"{origin}/mcp"
 
 
 def _origin_of(request: Request) -> str | None:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
-from xgate.model.faults import Fault, MethodNotAllowed, Unauthorized
+from xgate.model.faults import Fault, MethodNotAllowed, NotFound, Unauthorized
 from xgate.telemetry.context import Context
 from xgate.tools.dispatcher import Dispatcher
 from xgate.transports import rest
 from xgate.transports.guard import ClientGone, Guard, Headers, read_body, replaying
+from xgate.transports.home import mcp_url
 from xgate.transports.mcp_http import McpEndpoint
 from xgate.transports.openapi import openapi
 from xgate.transports.replies import fault_headers, fault_json, send_json
@@ -36,7 +38,10 @@ class HttpApp:
         self._dispatcher = dispatcher
         self._mcp = mcp
         self._context = context
-        self._pages = Starlette(routes=[Route("/openapi.json", self._openapi), *routes])
+        self._pages = Starlette(
+            routes=[Route("/openapi.json", self._openapi), *routes],
+            exception_handlers={404: self._astray, 405: self._astray},
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path: str = scope["path"]
@@ -53,7 +58,7 @@ class HttpApp:
                 return
             caller = await self._guard.identify(headers)
             if scope["method"] != "POST":
-                raise MethodNotAllowed("Send a POST.")
+                raise MethodNotAllowed("Send a POST. For client set-up, open / in a browser.")
             body = await read_body(headers, receive)
             if is_mcp:
                 await self._mcp.answer(caller, headers, body, scope, receive, send)
@@ -79,8 +84,17 @@ class HttpApp:
     async def _send_fault(self, send: Send, fault: Fault, headers: Headers) -> None:
         extra = fault_headers(fault)
         if isinstance(fault, Unauthorized):
+            fault = self._guard.explained(fault, headers)
             extra.append((b"www-authenticate", self._guard.challenge(headers)))
         await send_json(send, fault.status, fault_json(fault), extra)
+
+    async def _astray(self, request: Request, error: Exception) -> Response:
+        """Most often this is a client that was given the address without /mcp, or with /sse."""
+        assert isinstance(error, HTTPException)
+        kind = NotFound if error.status_code == 404 else MethodNotAllowed
+        url = mcp_url(self._context.settings, request) or "/mcp"
+        fault = kind(f"This path takes no {request.method}. The MCP URL is {url}")
+        return Response(fault_json(fault), fault.status, error.headers, "application/json")
 
     async def _openapi(self, request: Request) -> Response:
         """The caller's own tools or, without a key, all that xgate has."""

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from xgate.model.faults import Fault, ForbiddenOrigin, InvalidArgument
-from xgate.model.grant import AccessRequest, Grant, SignInRefused
+from xgate.model.grant import CALLBACK, AccessRequest, Grant, SignInRefused
 from xgate.services.company import Company
 from xgate.services.grants import Grants
 from xgate.sources.openid import Visit
@@ -22,9 +22,10 @@ from xgate.telemetry.logs import Log
 from xgate.transports.pages import Pages
 from xgate.transports.sign_in import limits
 from xgate.transports.sign_in.endpoints import form_of
-from xgate.transports.sign_in.paths import CALLBACK, CONSENT
+from xgate.transports.sign_in.paths import CONSENT
 from xgate.transports.sign_in.redirects import is_loopback, redirect
 
+LONGEST_HOST = 64
 START_AGAIN = "Go back to the app and connect again."
 OVER = f"This sign-in has expired, or was already answered. {START_AGAIN}"
 FORGED = (
@@ -210,5 +211,10 @@ def _destination(uri: AnyUrl) -> str:
     if is_loopback(uri):
         return "An app on this device"
     if uri.scheme == "https":
-        return uri.host or ""  # in punycode, so that it cannot pass for another
-    return f"The app that opens {uri.scheme}: links"
+        return _end_of(uri.host or "")  # in punycode, so that it cannot pass for another
+    return f"The app that opens {_end_of(uri.scheme)}: links"
+
+
+def _end_of(name: str) -> str:
+    """Short enough for a phone. It is the end of a host's name that says whose it is."""
+    return name if len(name) <= LONGEST_HOST else "…" + name[-LONGEST_HOST:]

@@ -1,8 +1,10 @@
 """The OAuth endpoints: the SDK's handlers, with what they leave open closed around them."""
 
 import base64
+import json
+import re
 from collections.abc import Awaitable, Callable
-from urllib.parse import unquote_plus, urlencode
+from urllib.parse import quote_plus, unquote_plus, urlencode
 
 from mcp.server.auth.handlers.authorize import AuthorizationHandler
 from mcp.server.auth.handlers.metadata import MetadataHandler, ProtectedResourceMetadataHandler
@@ -27,10 +29,12 @@ from xgate.transports.replies import fault_headers
 from xgate.transports.sign_in import limits, paths
 from xgate.transports.sign_in.provider import Provider
 from xgate.transports.sign_in.redirects import redirect
+from xgate.transports.sign_in.wording import in_plain_words
 
 Handler = Callable[[Request], Awaitable[Response]]
 
 FORM_TYPE = "application/x-www-form-urlencoded"
+DESCRIPTION = re.compile(r"(?<=[?&]error_description=)[^&]*")
 
 
 class Endpoints:
@@ -83,13 +87,19 @@ class Endpoints:
         try:
             await self._attempts.take(limits.REQUESTS, limits.address_of(request))
             given = await form_of(request) if request.method == "POST" else request.query_params
-            response = await self._authorization.handle(request)
+            # No method means plain (RFC 7636, 4.3), which is refused. The SDK would assume S256.
+            query = urlencode({"code_challenge_method": "plain", **given}).encode()
+            asked = Request({**request.scope, "method": "GET", "query_string": query})
+            response = await self._authorization.handle(asked)
             if response.status_code == 400:  # there is no address to which an error may be sent
                 return await self._cannot_start(given.get("client_id", ""))
         except Fault as fault:
             return self._pages.fault("Cannot sign in now", fault)
         location = response.headers["location"]
         if "error=" in location.partition("?")[2]:
+            location = DESCRIPTION.sub(
+                lambda found: quote_plus(in_plain_words(unquote_plus(found[0]))), location
+            )
             return redirect(location, {"iss": self._public_url})
         return response
 
@@ -114,7 +124,9 @@ class Endpoints:
         return response
 
     async def _revoke(self, request: Request) -> Response:
-        return await self._revocation.handle(_for_the_sdk(request, await form_of(request)))
+        form = await form_of(request)
+        form.pop("token_type_hint", None)  # both kinds are tried, and the SDK refuses any other
+        return await self._revocation.handle(_for_the_sdk(request, form))
 
 
 class _TokenHandler(TokenHandler):
@@ -164,7 +176,7 @@ def _for_clients(method: str, path: str, handler: Handler) -> Route:
         if request.method == "OPTIONS":  # a real preflight never gets this far
             return Response(status_code=204, headers={"Allow": method})
         try:
-            return await handler(request)
+            response = await handler(request)
         except InvalidArgument as fault:
             return _error(400, "invalid_request", fault.message)
         except Fault as fault:
@@ -172,6 +184,10 @@ def _for_clients(method: str, path: str, handler: Handler) -> Route:
             response = _error(fault.status, "temporarily_unavailable", fault.message)
             response.raw_headers += fault_headers(fault)
             return response
+        if response.status_code != 400:
+            return response
+        refusal = json.loads(bytes(response.body))
+        return _error(400, refusal["error"], in_plain_words(refusal.get("error_description", "")))
 
     methods = [method, "OPTIONS"]
     return Route(path, cors_middleware(handle, methods), methods=methods)
@@ -179,4 +195,4 @@ def _for_clients(method: str, path: str, handler: Handler) -> Route:
 
 def _error(status: int, error: str, description: str) -> Response:
     body = {"error": error, "error_description": description}
-    return JSONResponse(body, status, {"Cache-Control": "no-store"})
+    return JSONResponse(body, status, {"Cache-Control": "no-store", "Pragma": "no-cache"})

@@ -1,6 +1,7 @@
 """How much a stranger may do: for each address, and over all, which bounds what Redis holds."""
 
 import ipaddress
+import re
 
 from starlette.requests import Request
 
@@ -12,6 +13,9 @@ REGISTRATIONS = Limit("registrations", each=Bucket(60, 6 / 60), overall=Bucket(2
 REQUESTS = Limit("sign-in requests", each=Bucket(120, 1), overall=Bucket(600, 5))
 FAILURES = Limit("failed sign-ins", each=Bucket(20, 10 / 60), overall=Bucket(100, 2))
 
+# Some proxies add the caller's port, as in 192.0.2.1:5000 and [2001:db8::1]:5000.
+WITH_PORT = re.compile(r"^(\[.*\]|[^:]*):\d+$")
+
 
 def address_of(request: Request) -> str:
     """The peer or, when that is a proxy on a private network, the peer that it reports."""
@@ -20,7 +24,7 @@ def address_of(request: Request) -> str:
     try:
         address = ipaddress.ip_address(peer)
         if forwarded and not address.is_global:
-            address = ipaddress.ip_address(forwarded)
+            address = ipaddress.ip_address(WITH_PORT.sub(r"\1", forwarded).strip("[]"))
     except ValueError:
         return peer
     if isinstance(address, ipaddress.IPv6Address):  # one subscriber has a whole /64

@@ -2,12 +2,13 @@
 
 from urllib.parse import urlsplit
 
+from xgate.model.grant import CALLBACK
+
 SCOPE = "mcp"  # the only one: what a grant may do is up to its key or `sso` table
 SERVER_METADATA = "/.well-known/oauth-authorization-server"
 RESOURCE_METADATA = "/.well-known/oauth-protected-resource"
 RESOURCE_METADATA_PATHS = [RESOURCE_METADATA + tail for tail in ("", "/mcp", "/mcp/")]
 CONSENT = "/consent"
-CALLBACK = "/sso/callback"
 
 # Browsers reach these from other sites by design. The consent form checks Origin for itself.
 ANY_ORIGIN = frozenset(

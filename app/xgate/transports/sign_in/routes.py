@@ -10,7 +10,6 @@ from xgate.telemetry.context import Context
 from xgate.transports.pages import Pages
 from xgate.transports.sign_in.consent import Consent
 from xgate.transports.sign_in.endpoints import Endpoints
-from xgate.transports.sign_in.paths import CALLBACK
 from xgate.transports.sign_in.provider import Provider
 from xgate.upstream.http import Http
 
@@ -18,8 +17,8 @@ from xgate.upstream.http import Http
 def sign_in_routes(
     grants: Grants, store: Store, http: Http, pages: Pages, context: Context
 ) -> list[Route]:
-    public_url, issuer = grants.public_url, context.settings.oidc_issuer
-    company = Company(issuer, public_url + CALLBACK, http, context) if issuer else None
+    public_url = grants.public_url
+    company = Company(http, context) if context.settings.oidc_issuer else None
     provider, attempts = Provider(grants, store, public_url), Attempts(store)
     endpoints = Endpoints(provider, attempts, pages, public_url)
     consent = Consent(provider.requests, grants, company, attempts, pages, public_url, context.log)

@@ -17,6 +17,7 @@ T = TypeVar("T")
 DEFAULT_PATH = Path("xgate.toml")
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,63}")
 NAME_RULE = "a name is 1 to 64 letters, digits and _ . @ + -, and starts with none of . @ + -"
+VARIABLE_RULE = "give the variable's name, not its value: letters, digits and _, with no $"
 DIGEST = re.compile(r"[0-9a-f]{64}")
 MOST_BYTES = 16 * 2**20
 # Fields whose values mean the same in any letter case.
@@ -142,6 +143,8 @@ def _convert(value: Any, kind: type[T], path: tuple[str, ...]) -> T:
         reason, _, at = str(error).partition(" - at `$")
         unknown = re.findall(r"unknown field `(.*)`", reason)
         inside = re.findall(r"\.(\w+)", at)
+        if inside and inside[-1].endswith("_env"):
+            reason = VARIABLE_RULE
         raise _Mistake((*path, *inside, *unknown), reason.replace("Object", "Table")) from None
 
 

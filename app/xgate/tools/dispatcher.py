@@ -18,14 +18,13 @@ from xgate.store.admission import Admission
 from xgate.telemetry.context import Context
 from xgate.tools.arguments import read_arguments
 from xgate.tools.fitting import Fitter
-from xgate.tools.table import AnyTool, Call, Progress
+from xgate.tools.table import AnyTool, Call, HungUp, Progress
 
 TENANT_IN_FLIGHT = 128
 REPLICA_IN_FLIGHT = 1024
 GRACE = 1.5  # seconds in which a tool that watches its own deadline may say that it has come
 
 Answer = bytes | Image  # a result's JSON, or a picture
-HungUp = Callable[[], bool]  # whether the caller has closed its connection
 
 
 class Dispatcher:
@@ -84,7 +83,7 @@ class Dispatcher:
                 if result is None:
                     deadline = self._loop.time() + self._context.settings.call_deadline
                     deadline += tool.run_seconds if patient else 0
-                    call = Call(caller, request_id, deadline, progress)
+                    call = Call(caller, request_id, deadline, progress, hung_up)
                     async with asyncio.timeout_at(deadline + (GRACE if tool.run_seconds else 0)):
                         result = await tool.run(call, arguments)
             finally:

@@ -14,6 +14,7 @@ from xgate.tools.schemas import Schema, flat_schema
 A = TypeVar("A", bound="Arguments")
 
 Progress = Callable[[str], Awaitable[None]]
+HungUp = Callable[[], bool]  # whether the caller has closed its connection
 
 
 class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +29,7 @@ class Call(msgspec.Struct, frozen=True, gc=False):
     request_id: str
     deadline: float  # on the event loop's clock
     progress: Progress | None  # set when the client can be told how a slow tool is getting on
+    hung_up: HungUp | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,8 @@ import msgspec
 
 from xgate.config.tenants import Caller
 from xgate.model.faults import InvalidArgument
-from xgate.tools.dispatcher import Dispatcher, HungUp
+from xgate.tools.dispatcher import Dispatcher
+from xgate.tools.table import HungUp
 
 PREFIX = "/api/v1/"
 

@@ -130,7 +130,7 @@ async def test_commands_make_a_working_key_and_revoke_it(world, x):
     assert (await world.run("tenant", "add", "team", "--rate", "5/Second")).code == 0
     key = (await world.run("key", "add", "team", "me", "--expires", "2099-01-01")).stdout
     assert key.strip() not in (world.folder / "xgate.toml").read_text()
-    assert (await world.run("tenant", "list")).stdout.split()[4:] == ["team", "5/second", "5", "1"]
+    assert (await world.run("tenant", "list")).stdout.split()[5:9] == ["team", "5/second", "5", "1"]
     assert "2099-01-01" in (await world.run("key", "list", "team")).stdout
 
     client = (await world.start()).client(key.removesuffix("\n"))

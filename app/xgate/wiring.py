@@ -16,6 +16,7 @@ from xgate.model.clock import Clock
 from xgate.model.faults import Unauthorized
 from xgate.services.account.parts import Accounts
 from xgate.services.citations import Citations
+from xgate.services.company_health import check_company
 from xgate.services.credentials import local_tenant
 from xgate.services.directory import Directory
 from xgate.services.grok import GrokSearch
@@ -157,6 +158,7 @@ async def open_gateway(
         paid_health = PaidHealth(paid, core.http, core.allowances, core.directory, settings)
         sections: list[Section] = [paid_health.section, accounts.login.status]
         checkups: list[Checkup] = [paid_health.checkup, accounts.login.checkup]
+        checkups.append(partial(check_company, core.directory, core.http, context))
         tools = [*tools, status_tool(tools, research.probes, core.state, context, sections)]
         doctor = Doctor(core.directory, (core.state, core.cache), research.probes, checkups)
 

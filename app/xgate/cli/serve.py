@@ -72,15 +72,26 @@ async def _about_store(store: "Store") -> str:
     return "Redis"
 
 
+def _about_sign_in(settings: "Settings") -> str:
+    from xgate.model.grant import CALLBACK
+
+    if settings.public_url is None:
+        return "off (see XGATE_PUBLIC_URL)"
+    if settings.oidc_issuer is None:
+        return "with a key"
+    return f"with a key or a work account; the redirect URI is {settings.public_url}{CALLBACK}"
+
+
 def _welcome(settings: "Settings", address: str, store: str) -> str:
     url = f"{settings.public_url or address}/mcp"
     tenants = settings.tenants_path()
     header = ' --header "Authorization: Bearer KEY"' if tenants else ""
     return (
         f"xgate is serving at {url}\n"
-        f"  Keys:   {f'from {tenants}' if tenants else 'none needed; this machine only'}\n"
-        f"  Store:  {store}\n"
-        f"  Client: claude mcp add --transport http xgate {url}{header}"
+        f"  Keys:    {f'from {tenants}' if tenants else 'none needed; this machine only'}\n"
+        f"  Sign-in: {_about_sign_in(settings)}\n"
+        f"  Store:   {store}\n"
+        f"  Client:  claude mcp add --transport http xgate {url}{header}"
     )
 
 

@@ -13,6 +13,7 @@ from xgate.config.errors import ConfigError
 
 if TYPE_CHECKING:
     from xgate.config.settings import Settings
+    from xgate.config.tenants import Sso
 
 tenant_commands = typer.Typer(help="Add, list and remove tenants.", no_args_is_help=True)
 key_commands = typer.Typer(help="Add, list and revoke keys.", no_args_is_help=True)
@@ -38,8 +39,8 @@ def list_tenants() -> None:
     from xgate.config.tenants_file import read_tenants
 
     tenants = read_tenants(_path()).by_name.items()
-    rows = [(name, t.rate, int(t.bucket.size), len(t.keys)) for name, t in tenants]
-    print_table(("TENANT", "RATE", "BURST", "KEYS"), rows)
+    rows = [(name, t.rate, int(t.bucket.size), len(t.keys), _sso(t.sso)) for name, t in tenants]
+    print_table(("TENANT", "RATE", "BURST", "KEYS", "SSO"), rows)
 
 
 @tenant_commands.command("remove")
@@ -110,12 +111,17 @@ def list_keys(tenant: Annotated[str | None, typer.Argument()] = None) -> None:
 
 @key_commands.command("revoke")
 def revoke_key(tenant: str, name: str) -> None:
-    """Shut a key out on every replica at once."""
+    """Shut a key out on every replica at once, or sign the person sso/EMAIL out."""
     from xgate.config import tenants_edit
     from xgate.config.tenants_file import pick, read_tenants
+    from xgate.model.grant import PERSON
 
     path = _path()
-    key = pick(pick(read_tenants(path).by_name, "tenant", tenant).keys, "key", name)
+    keys = pick(read_tenants(path).by_name, "tenant", tenant).keys
+    if (typed := name.strip().lower()).startswith(PERSON):
+        _sign_out(tenant, typed.removeprefix(PERSON))
+        return
+    key = pick(keys, "key", name)
     _revoke([key.sha256], lambda: tenants_edit.remove_key(path, tenant, name))
     typer.echo(f"Revoked {tenant}'s key {name}.", err=True)
 
@@ -129,7 +135,7 @@ def mark_keys(digests: Annotated[list[str], typer.Argument(metavar="SHA256...")]
     settings, digests = load_settings(), [digest.strip().lower() for digest in digests]
     if not all(map(DIGEST.fullmatch, digests)):
         raise ConfigError("Give each key's SHA-256 digest, as 64 hex digits")
-    if settings.redis_url is None or not run(_mark(settings, digests, None)):
+    if settings.redis_url is None or run(_mark(settings, digests, None)) is None:
         raise ConfigError("Redis did not take the mark. Check XGATE_REDIS_URL")
     typer.echo("Marked: no replica lets them in for 24 hours.", err=True)
 
@@ -150,6 +156,26 @@ def _rate(text: str) -> str:
         raise ConfigError(f"--rate: {error}") from None
 
 
+def _sso(sso: "Sso | None") -> str | None:
+    if sso is None:
+        return None
+    lists = {"groups": sso.groups, "domains": sso.domains, "scopes": sso.scopes}
+    return " ".join(f"{field}={','.join(values)}" for field, values in lists.items() if values)
+
+
+def _sign_out(tenant: str, person: str) -> None:
+    from xgate.config.settings import load_settings
+
+    settings = load_settings()
+    ended = run(_mark(settings, [], tenant, person)) if settings.redis_url else None
+    if ended is None:
+        raise ConfigError("Redis did not take the mark, so nothing ended. Check XGATE_REDIS_URL")
+    if not ended:
+        raise ConfigError(f"Nobody is signed in to {tenant} by that name. See: xgate usage")
+    again = "They can sign in again until your provider or the sso table stops them."
+    typer.echo(f"Signed {person} out of {tenant}. {again}", err=True)
+
+
 def _revoke(
     digests: list[str], edit_file: Callable[[], None], people_of: str | None = None
 ) -> None:
@@ -157,7 +183,7 @@ def _revoke(
     from xgate.config.settings import load_settings
 
     settings = load_settings()
-    marked = settings.redis_url is not None and run(_mark(settings, digests, people_of))
+    marked = settings.redis_url is not None and run(_mark(settings, digests, people_of)) is not None
     try:
         edit_file()
     except ConfigError as error:
@@ -173,7 +199,10 @@ def _revoke(
     typer.echo(f"XGATE_REDIS_URL is not set, {lag}", err=True)
 
 
-async def _mark(settings: "Settings", digests: list[str], people_of: str | None) -> bool:
+async def _mark(
+    settings: "Settings", digests: list[str], people_of: str | None, person: str | None = None
+) -> int | None:
+    """How many company grants it ended, or None if Redis is away."""
     from xgate.model.faults import StoreAway
     from xgate.store.admission import mark_revoked
     from xgate.store.sign_in import company_grants
@@ -184,8 +213,8 @@ async def _mark(settings: "Settings", digests: list[str], people_of: str | None)
         open_store("state", settings.redis_url, context) as store,
     ):
         try:
-            grants = await company_grants(store, people_of) if people_of else []
+            grants = await company_grants(store, people_of, person) if people_of else []
             await mark_revoked(store, digests + grants)
         except StoreAway:
-            return False
-    return True
+            return None
+    return len(grants)

@@ -134,25 +134,81 @@ async def test_an_incomplete_answer_is_given_and_flagged(xai, client):
     assert any("incomplete" in note for note in result["notes"])
 
 
-async def test_an_answer_is_kept_if_its_stream_breaks_after_the_end(world, x, xai, client):
-    async def breaks(request):
+WHOLE = event("response.completed", response=response_of("Whole."))
+
+
+@pytest.mark.parametrize(
+    ("sent", "held_open", "outcome", "cost"),
+    [
+        (WHOLE, True, "ok", 0.01),
+        (WHOLE.replace(b"\n", b"\r\n"), True, "ok", 0.01),
+        (event("response.failed", response=response_of("", usd=0.03)), True, "unavailable", 0.03),
+        (b"data: [DONE]\n\n", True, "unavailable", 0.5),
+        (WHOLE.rstrip(), False, "ok", 0.01),
+    ],
+    ids=["completed", "crlf", "failed", "done", "no_blank_line"],
+)
+async def test_a_run_ends_at_its_last_event(world, x, xai, client, sent, held_open, outcome, cost):
+    async def lingers(request):
         stream = web.StreamResponse()
         await stream.prepare(request)
-        await stream.write(event("response.completed", response=response_of("Whole.")))
-        await eventually(lambda: received)
-        request.transport.close()
+        for piece in (event("response.output_text.delta", delta="[DONE]"), sent[:-1], sent[-1:]):
+            await stream.write(piece)
+            await asyncio.sleep(0)
+        if held_open:
+            await xai.may_finish.wait()
         return stream
 
-    async def on_progress(_done, _total, message):
-        if "searching" in message:
-            received.append(message)
+    xai.may_finish.clear()
+    x.faults["xai"] = lingers
+    assert (await client.outcome("grok_x_search", query="q"), charged(world)) == (outcome, cost)
 
-    received, x.faults["xai"] = [], breaks
-    async with client.official() as official:
-        result = await official.call_tool(
-            "grok_x_search", {"query": "q"}, progress_callback=on_progress
-        )
-    assert (result.structured_content["answer"], charged(world)) == ("Whole.", 0.01)
+
+async def test_a_post_link_is_checked_whatever_touches_it(x, xai, client):
+    forms = ["{}—it", "彼は{}によると", "{}'s", "_{}_", "**{}**", "{}[1]", "{}-ish", "see{}and"]
+    posts = [x.add() for _ in range(2 * len(forms) - 1)]
+    urls = [post.url for post in posts]
+    bare = urls[: len(forms)] + [url.removeprefix("https://") for url in urls[len(forms) :]]
+    pages = ["https://example.org/status/200.html", f"https://example.org/2020/{urls[0]}"]
+    xai.says(" ".join([*map(str.format, forms * 2, bare), *pages, "notx.com/a/status/20"]))
+    result = await client.call("grok_x_search", query="q")
+    assert [citation["url"] for citation in result["citations"]] == urls + pages
+    assert checks(result) == ["ok"] * len(urls) + ["unchecked"] * 2
+
+
+async def test_a_link_that_names_the_wrong_author_is_pointed_out(x, xai, client):
+    wrong, right = x.add(), x.add()
+    text = f"x.com/bob/status/{wrong.id} and x.com/ALICE/status/{right.id}"
+    xai.says(text, [link(wrong), link(right)])
+    (note,) = (await client.call("grok_x_search", query="q"))["notes"]
+    assert note.endswith(f": {wrong.id} is by @alice, not @bob.")
+
+
+async def test_www_does_not_stand_for_other_subdomains(xai, client):
+    xai.says("So.", [f"https://{host}example.org/" for host in ("docs.", "www.", "")])
+    result = await client.call("grok_web_search", query="q", excluded_domains=["www.example.org"])
+    assert checks(result) == ["unchecked", "outside_filters", "outside_filters"]
+
+
+async def test_half_a_character_does_not_lose_the_answer(xai, client):
+    xai.says("🙂 \ud83d \ude42 \\ud83d")
+    assert (await client.call("grok_x_search", query="q"))["answer"] == "🙂 \ufffd \ufffd \\ud83d"
+
+
+async def test_reading_on_never_pays_and_never_joins_two_answers(world, xai):
+    one, two = await two_clients(world, world.key(scopes=GROK))
+
+    async def read_on(offset):
+        return await two.outcome("grok_x_search", query="q", answer_offset=offset)
+
+    assert (await read_on(5), len(xai.asked)) == ("invalid_argument", 0)
+    offsets = []
+    for letter in "AB":
+        xai.says(letter * 60_000)
+        offsets.append((await one.call("grok_x_search", query="q", fresh=True))["next_offset"])
+    assert [await read_on(offset) for offset in offsets] == ["invalid_argument", "ok"]
+    world.advance(16 * 60)
+    assert (await read_on(offsets[1]), charged(world)) == ("invalid_argument", 0.02)
 
 
 @pytest.mark.parametrize("cited", [0, 25, 70])
@@ -187,6 +243,8 @@ async def test_a_client_that_asks_is_told_how_the_run_is_going(xai, client):
 async def test_bad_input_is_refused_before_any_money_is_reserved(world, xai, client):
     x_search = [
         ({"query": " \n"}, "empty"),
+        ({"query": "\u200b\u3164"}, "empty"),
+        ({"query": "@"}, "empty"),
         ({"query": "q" * 8001}, "8000"),
         ({"allowed_x_handles": ["a"], "excluded_x_handles": ["b"]}, "not both"),
         ({"excluded_x_handles": [f"u{n}" for n in range(21)]}, "at most 20"),

@@ -128,3 +128,25 @@ async def test_a_missing_program_is_named_and_costs_nothing(world, cli):
     assert "GROK_BIN" in (await client.error("grok_x_search", query="q")).message
     assert charged(world) == 0
     assert "GROK_BIN" in (await world.run("grok", "login", GROK_BIN="./nothing")).stderr
+
+
+async def test_the_cli_ends_with_a_killed_xgate_and_the_next_run_clears_its_folders(world, cli):
+    cli.does(SEARCH, child=True, sleep=60)
+    key = world.key(scopes=GROK)
+    doomed = await world.spawn()
+    call = asyncio.create_task(doomed.client(key).call("grok_x_search", query="q"))
+    await eventually(lambda: cli.runs)
+    (run,) = cli.runs
+    await doomed.kill()
+    await asyncio.gather(call, return_exceptions=True)
+    await eventually(lambda: all_ended(run))
+
+    cli.does(SEARCH, text("So."), end())
+    await (await world.start()).client(key).call("grok_x_search", query="next")
+    assert not Path(run["words"][1]).parent.exists() and not Path(run["cwd"]).exists()
+
+
+async def test_what_it_writes_before_and_after_a_search_is_kept_apart(cli, client):
+    cli.does(text("I will look."), SEARCH, text("Fo"), text("und \ud83d"), end())
+    result = await client.call("grok_x_search", query="q")
+    assert result["answer"] == "I will look.\n\nFound \ufffd"

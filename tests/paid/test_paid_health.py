@@ -117,3 +117,30 @@ async def test_a_keys_cap_needs_a_real_redis_too(world, cli):
     world.key(scopes=GROK, monthly_usd=5)
     finished = await world.run("doctor")
     assert finished.code == 1 and "Set XGATE_REDIS_URL" in finished.stderr
+
+
+async def test_doctor_never_shows_a_secret_pasted_for_its_variables_name(world, xai, x_api):
+    pasted = x_api_table() | {"token_env": "AAAAAAAAAAAAAAAAAAAAACANARY"}
+    world.tenant("acme", grok=grok_table(api_key_env="sk_CANARY"), x_api=pasted)
+    _, states, report = await doctor(world)
+    assert states["grok:acme"] == states["x_api:acme"] == "no_key"
+    assert report.count("name, not its value") == 2
+
+
+async def test_grok_that_can_never_be_used_is_pointed_out(world, xai):
+    world.key("globex", name="gina", scopes=GROK)
+    key = world.key(name="penny", scopes=GROK, monthly_usd=0.25)
+    _, states, report = await doctor(world)
+    assert (states["grok:globex"], states["grok_cap:acme"]) == ("not_set_up", "too_low")
+    assert "key gina" in report and "key penny" in report
+
+    error = await (await world.start()).client(key).error("grok_x_search", query="q")
+    assert "reserve_usd" in error.message and "renews" not in error.message
+
+
+@pytest.mark.parametrize("given", ["xai-CANARY", "$CANARY"])
+async def test_what_cannot_be_a_variables_name_is_explained_and_not_shown(world, xai, given):
+    world.tenant("acme", grok=grok_table(api_key_env=given))
+    finished = await world.run("doctor")
+    assert "api_key_env: give the variable's name, not its value" in finished.stderr
+    assert "CANARY" not in finished.stdout + finished.stderr

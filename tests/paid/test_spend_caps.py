@@ -99,6 +99,22 @@ async def test_a_caller_who_disconnects_pays_once(world, xai):
     assert (len(xai.asked), charged(world)) == (1, 0.01)
 
 
+@pytest.mark.parametrize("door", ["rest", "call"])
+async def test_a_fresh_answer_that_nobody_received_is_not_paid_for_twice(world, xai, door):
+    one, two = await two_clients(world, world.key(scopes=GROK))
+    xai.may_finish.clear()
+    call = asyncio.create_task(getattr(one, door)("grok_x_search", query="q", fresh=True))
+    await eventually(lambda: xai.asked)
+    call.cancel()
+    await asyncio.wait([call])
+    await one.tools()  # by now the replica has seen the connection close
+    xai.may_finish.set()
+    await eventually(lambda: all(map(world.replicas[0].logs, ("grok_run", "call"))))
+
+    assert (await ask(two, fresh=True))["answer"] == "About q."
+    assert (len(xai.asked), charged(world)) == (1, 0.01)
+
+
 async def test_an_answer_is_kept_fifteen_minutes_unless_a_fresh_one_is_asked_for(world, xai):
     one, two = await two_clients(world, world.key(scopes=GROK))
     await ask(one)
@@ -156,14 +172,14 @@ async def test_a_replica_that_is_stopping_finishes_its_runs(world, xai):
 
 async def test_an_unknown_cost_is_never_free(world, xai):
     clients = await two_clients(world, world.key(scopes=GROK))
-    for number, ticks in enumerate([None, -5, "lots", 1.5, True, 10**30], 1):
+    for number, ticks in enumerate([None, 0, -5, "lots", 1.5, True, 10**30], 1):
         xai.says("So.", usage={"cost_in_usd_ticks": ticks})
         result = await ask(clients[number % 2], str(number))
         assert result["cost_usd"] == 0.5 and "not reported" in " ".join(result["notes"])
         assert charged(world) == number * 0.5
     xai.answer = lambda _: None
     assert await clients[0].outcome("grok_x_search", query="cut off") == "unavailable"
-    assert charged(world) == 3.5
+    assert charged(world) == 4
 
 
 async def test_a_cost_above_the_reserve_is_counted_whole(world, xai):

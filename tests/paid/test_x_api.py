@@ -292,7 +292,7 @@ async def test_with_redis_away_nothing_is_spent(world, own_redis, x, x_api):
     ("status", "kind", "code"),
     [
         (400, "invalid-request", "invalid_argument"),
-        (401, "unauthorized", "unavailable"),
+        (401, "unauthorized", "login_required"),
         (402, "credits", "budget_exhausted"),
         (403, "client-forbidden", "unavailable"),
         (429, "usage-capped", "budget_exhausted"),
@@ -314,9 +314,13 @@ async def test_a_rate_limit_rests_that_tenant_alone_until_it_resets(world, x, x_
     reset = int(time.time()) + 600
     answers(x, 429, {}, times=1, x_rate_limit_remaining=0, x_rate_limit_reset=reset)
 
-    for seconds, outcome in [(0, "unavailable"), (300, "unavailable"), (301, "ok")]:
+    for seconds, status in [(0, 429), (300, 429), (301, 200)]:
         world.advance(seconds)
-        assert await client.outcome("get_tweet", tweet=post.id) == outcome
+        reply = await client.rest("get_tweet", tweet=post.id)
+        assert reply.status == status
+        if status == 429:
+            assert 540 - seconds < int(reply.headers["Retry-After"]) <= 600 - seconds
+            assert await client.outcome("search_tweets", query="tea") == "rate_limited"
         await world.replicas[0].client(other).call("get_tweet", tweet=post.id)
 
 
@@ -337,3 +341,25 @@ async def test_groks_citations_are_read_on_the_tenants_own_token(world, x, xai, 
     assert [citation["tweet"]["source"] for citation in result["citations"]] == ["x_api"] * 5
     assert set(x.requests) == {"xai", "x_api"}
     assert charged(world) == 0.01 and charged(world, service="x_api") >= 5 * POST + USER
+
+
+async def test_a_wrong_token_needs_a_login_and_a_new_one_is_tried_at_once(world, x, x_api):
+    world.tenant("acme", x_api=x_api_table())
+    key, post = world.key(), x.add()
+    wrong = (await world.start(STANDIN_X_TOKEN="wrong")).client(key)
+    for tool in ("get_tweet", "get_thread"):
+        assert await wrong.outcome(tool, tweet=post.id) == "login_required"
+    assert await wrong.outcome("get_user_tweets", username="alice") == "login_required"
+    assert ((await wrong.call("status"))["x_api"]["state"], x.requests["x_api"]) == ("blocked", 1)
+
+    assert "X accepted the token" in (await world.run("doctor")).stdout
+    assert await (await world.start()).client(key).outcome("get_tweet", tweet=post.id) == "ok"
+
+
+async def test_citations_that_the_cap_cannot_pay_for_name_the_cap(world, x, xai, x_api):
+    world.tenant("acme", x_api=x_api_table(monthly_usd=0.01))
+    key = world.key(scopes=GROK)
+    xai.says("So.", [x.add().url])
+    result = await (await world.start()).client(key).call("grok_x_search", query="q")
+    (note,) = result["notes"]
+    assert result["citations"][0]["check"] == "unchecked" and "X API cap is $0.01" in note

@@ -1,6 +1,8 @@
 """What Grok is asked, what it says, and what the caller is told."""
 
 import re
+import unicodedata
+import zlib
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from typing import Literal
@@ -16,6 +18,7 @@ MOST_HANDLES = 20
 MOST_DOMAINS = 5
 FIRST_DAY = date(2006, 3, 21)  # of the first post
 
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0\ufffc"  # letters and symbols that show nothing
 _DAY = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)", re.ASCII)
 _DOMAIN = re.compile(r"(?:[a-z0-9][a-z0-9-]{0,62}\.){1,10}[a-z][a-z0-9-]{1,62}")
 
@@ -76,10 +79,15 @@ class GrokResult(Record, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
+def first_offset(answer: str) -> int:
+    """Each answer numbers its characters from its own start, so no offset fits two answers."""
+    return (1 + zlib.crc32(answer.encode()) % 10**6) * 10**7  # a reply is under 10**7 bytes
+
+
 def clean_query(query: str) -> str:
     query = query.replace("\r\n", "\n").strip()
-    if not query:
-        raise InvalidArgument("`query` is empty. Say what Grok should search for.")
+    if not any(unicodedata.category(c)[0] in "LNS" and c not in _BLANKS for c in query):
+        raise InvalidArgument("`query` is empty of words. Say what Grok should search for.")
     if len(query) > LONGEST_QUERY:
         raise InvalidArgument(f"`query` is over {LONGEST_QUERY} characters. Shorten it.")
     return query

@@ -8,6 +8,7 @@ from xgate.config.tenants import Grok, Tenant
 from xgate.model.faults import LoginRequired
 
 _FITS_A_HEADER = re.compile(r"[!-~]+")
+_PLAINLY_A_NAME = re.compile(r"[A-Z][A-Z0-9]{0,15}(?:_[A-Z0-9]{1,16})+")
 
 
 def credential(environment: Mapping[str, str], variable: str | None, what: str) -> str:
@@ -19,6 +20,13 @@ def credential(environment: Mapping[str, str], variable: str | None, what: str) 
             "Its operator can find out which variable to set with `xgate doctor`."
         )
     return value
+
+
+def how_to_set(variable: str | None, field: str) -> str:
+    """For `xgate doctor`. What names no variable may be the secret itself, so it is not shown."""
+    if _PLAINLY_A_NAME.fullmatch(variable or ""):
+        return f"Set {variable}."
+    return f"Set the variable that {field} names. There, give the variable's name, not its value."
 
 
 def local_tenant(settings: Settings) -> Tenant:

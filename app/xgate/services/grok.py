@@ -1,8 +1,10 @@
 """A Grok search from question to result: the run's answer, with its citations checked."""
 
-from xgate.config.tenants import Caller
-from xgate.model.faults import Unavailable
-from xgate.model.grok import GrokResult, Question
+from collections.abc import Callable
+
+from xgate.config.tenants import Caller, Grok
+from xgate.model.faults import InvalidArgument, Unavailable
+from xgate.model.grok import GrokResult, Question, first_offset
 from xgate.model.money import to_usd
 from xgate.services.citations import Citations
 from xgate.services.grok_runs import GrokRuns, Outcome, Progress
@@ -28,32 +30,51 @@ class GrokSearch:
         fresh: bool,
         deadline: float,
         progress: Progress | None,
+        hung_up: Callable[[], bool] | None,
     ) -> GrokResult:
-        setup = caller.setup.grok
-        if setup is None:
-            raise Unavailable("Grok is not set up for this tenant.")
-        async with self._runs.outcome(caller, setup, question, fresh, deadline, progress) as found:
+        setup = _setup_of(caller)
+        waiting = self._runs.outcome(caller, setup, question, fresh, deadline, progress, hung_up)
+        async with waiting as found:
             if found is None:
                 return GrokResult(state="running", backend=setup.backend, notes=(RUNNING,))
             outcome, awaited = found
-            if answer := outcome.answer:
-                citations, notes = await self._citations.check(caller, question, answer, deadline)
-                # The CLI lists no citations, so there a link that proves real counts as one.
-                proved = setup.backend == "cli" and any(c.check == "ok" for c in citations)
-                sourced = answer.searched or bool(answer.cited) or proved
-                remarks = self._remarks(outcome, awaited, sourced, bool(citations))
-                return GrokResult(
-                    state="done",
-                    answer=answer.text,
-                    sourced=sourced,
-                    citations=citations,
-                    cost_usd=to_usd(outcome.ticks),
-                    model=answer.model,
-                    backend=setup.backend,
-                    notes=(*remarks, *notes),
-                )
+            if outcome.answer:
+                return await self._checked(caller, question, outcome, awaited, deadline)
         assert outcome.failure is not None
         raise outcome.failure.fault(outcome.ticks)
+
+    async def read_on(
+        self, caller: Caller, question: Question, offset: int, deadline: float
+    ) -> GrokResult:
+        """The kept answer that `offset` is a place in. Never starts a run."""
+        outcome = await self._runs.kept(caller, _setup_of(caller), question)
+        text = outcome.answer.text if outcome and outcome.answer else ""
+        if outcome is None or not 0 <= offset - first_offset(text) < len(text):
+            raise InvalidArgument(
+                "`answer_offset` is not a `next_offset` of the answer kept for this call. That "
+                "answer may have expired or been replaced. Leave it out to read from the start."
+            )
+        return await self._checked(caller, question, outcome, False, deadline)
+
+    async def _checked(
+        self, caller: Caller, question: Question, outcome: Outcome, awaited: bool, deadline: float
+    ) -> GrokResult:
+        answer, backend = outcome.answer, _setup_of(caller).backend
+        assert answer is not None
+        citations, notes = await self._citations.check(caller, question, answer, deadline)
+        # The CLI lists no citations, so there a link that proves real counts as one.
+        proved = backend == "cli" and any(c.check == "ok" for c in citations)
+        sourced = answer.searched or bool(answer.cited) or proved
+        return GrokResult(
+            state="done",
+            answer=answer.text,
+            sourced=sourced,
+            citations=citations,
+            cost_usd=to_usd(outcome.ticks),
+            model=answer.model,
+            backend=backend,
+            notes=(*self._remarks(outcome, awaited, sourced, bool(citations)), *notes),
+        )
 
     def _remarks(self, outcome: Outcome, awaited: bool, sourced: bool, cites: bool) -> list[str]:
         assert outcome.answer is not None
@@ -73,3 +94,9 @@ class GrokSearch:
             "Set `fresh` for a new run.": not awaited,
         }
         return [remark for remark, applies in remarks.items() if applies]
+
+
+def _setup_of(caller: Caller) -> Grok:
+    if caller.setup.grok is None:
+        raise Unavailable("Grok is not set up for this tenant.")
+    return caller.setup.grok

@@ -18,11 +18,16 @@ from xgate.services.credentials import credential
 from xgate.services.grok_runs import OnStage
 from xgate.sources import xai
 from xgate.telemetry.context import Context
+from xgate.upstream.exchange import Reply
 from xgate.upstream.http import Http, retry_after
 
 # Only a rate limit is tried again: any other failure may have been billed.
 PAUSES = (1, 2)
 LONGEST_PAUSE = 30
+
+
+class _Ended(Exception):
+    """The run's last event has come. Middleware may hold the connection open long after it."""
 
 
 class GrokApi:
@@ -39,10 +44,11 @@ class GrokApi:
             raise NoAnswer(fault, 0) from None
         request = xai.request(question, settings.xai_model, settings.grok_max_turns, key, tenant)
 
-        received = bytearray()
+        stream = xai.Stream()
 
         def on_chunk(chunk: bytes) -> None:
-            received.extend(chunk)
+            if stream.ends_with(chunk):
+                raise _Ended
             if stage := xai.stage_of(chunk):
                 on_stage(stage)
 
@@ -52,8 +58,10 @@ class GrokApi:
                 reply = await self._http.open().send(
                     settings.xai_base_url, request, deadline - clock(), on_chunk
                 )
+            except _Ended:
+                reply = Reply(200, bytes(stream.received))
             except SourceFailure as failure:
-                if answer := xai.salvage(bytes(received)):
+                if answer := xai.salvage(bytes(stream.received)):
                     return answer
                 raise no_answer("xAI", failure, settings.grok_timeout) from None
             asked = retry_after(reply)
@@ -66,7 +74,7 @@ class GrokApi:
                 pause = backoff if asked is None else asked
                 if pause > min(LONGEST_PAUSE, (deadline - clock()) / 2):
                     raise
-            received.clear()
+            stream = xai.Stream()
             on_stage("waiting out xAI's rate limit")
             await asyncio.sleep(pause)
 

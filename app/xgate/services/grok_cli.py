@@ -5,11 +5,11 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from xgate.config.settings import Settings
-from xgate.config.tenants import Grok
+from xgate.config.tenants import Grok, digest_of
 from xgate.model.faults import SourceFailure, SourceUnreachable
 from xgate.model.grok import Answer, Question
 from xgate.services.grok_api import no_answer
@@ -22,6 +22,7 @@ class GrokCli:
     def __init__(self, environment: Mapping[str, str], settings: Settings) -> None:
         self._settings = settings
         self.home = settings.grok_home.resolve()  # its sandbox refuses a home behind a link
+        self._prefix = f"xgate-grok-{digest_of(bytes(self.home))[:8]}-"  # of its temporary folders
         self.environment = grok_cli.environment(self.home, environment)
 
     def program(self) -> str:
@@ -44,16 +45,16 @@ class GrokCli:
             output.read(line)
             on_stage(output.stage)
 
-        with tempfile.TemporaryDirectory(prefix="xgate-prompt-") as folder:
-            prompt = Path(folder, "prompt.txt")
-            prompt.write_bytes(grok_cli.prompt(question).encode())
-            words = grok_cli.arguments(
-                question, prompt, settings.grok_model, settings.grok_max_turns
-            )
-            try:
+        try:
+            async with self._new_folder() as folder:
+                prompt = folder / "prompt.txt"
+                prompt.write_bytes(grok_cli.prompt(question).encode())
+                words = grok_cli.arguments(
+                    question, prompt, settings.grok_model, settings.grok_max_turns
+                )
                 finished = await self.run(words, settings.grok_timeout, on_line)
-            except SourceFailure as failure:
-                raise no_answer("the Grok CLI", failure, settings.grok_timeout) from None
+        except SourceFailure as failure:
+            raise no_answer("the Grok CLI", failure, settings.grok_timeout) from None
         return output.answer(finished.exit_code, finished.stderr)
 
     async def run(
@@ -65,21 +66,33 @@ class GrokCli:
     ) -> process.Finished:
         """Runs the CLI in an empty folder, and leaves no transcript. Raises SourceFailure."""
         command, environment = [self.program(), *words], {**self.environment, **(switches or {})}
-        with tempfile.TemporaryDirectory(prefix="xgate-grok-") as name:
-            folder = Path(name)
-            try:
-                with self._home_lock(alone=False):
-                    return await process.run(command, environment, folder, seconds, on_line)
-            finally:
-                await asyncio.to_thread(self._clean, folder)
+        async with self._new_folder() as folder:
+            return await process.run(command, environment, folder, seconds, on_line)
+
+    @contextlib.asynccontextmanager
+    async def _new_folder(self) -> AsyncIterator[Path]:
+        """It exists only under the home's lock, so one found by a lone holder was left behind."""
+        self.program()  # makes the home
+        name = ""
+        try:
+            with (
+                self._home_lock(alone=False),
+                tempfile.TemporaryDirectory(prefix=self._prefix) as name,
+            ):
+                yield Path(name)
+        finally:
+            if name:
+                await asyncio.to_thread(self._clean, Path(name))
 
     def _clean(self, folder: Path) -> None:
         sessions = grok_cli.state_folder(self.home) / "sessions"
         for transcript in sessions.glob(f"*{folder.name}"):  # named after the working folder
             shutil.rmtree(transcript, ignore_errors=True)
-        # Runs share a log and a search index of their prompts, so the last one out removes those.
+        # Runs share a log and a search index of their prompts, so the last one out removes those,
+        # and the folders of any xgate that was killed.
         with contextlib.suppress(BlockingIOError), self._home_lock(alone=True):
-            for shared in (sessions, sessions.with_name("logs")):
+            stale = folder.parent.glob(f"{self._prefix}*")
+            for shared in (sessions, sessions.with_name("logs"), *stale):
                 shutil.rmtree(shared, ignore_errors=True)
 
     @contextlib.contextmanager

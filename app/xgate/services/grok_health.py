@@ -3,15 +3,32 @@
 from collections.abc import Mapping
 
 from xgate.config.settings import Settings
-from xgate.config.tenants import Grok
+from xgate.config.tenants import Grok, Tenant
 from xgate.model.check import OK, Check
 from xgate.model.faults import BudgetExhausted, LoginRequired, SourceFailure
-from xgate.services.credentials import credential
+from xgate.model.money import dollars, to_ticks
+from xgate.services.credentials import credential, how_to_set
 from xgate.services.grok_cli import GrokCli
 from xgate.sources import grok_cli, xai
 from xgate.upstream.http import Http
 
 SECONDS = 7  # within the time that `xgate doctor` gives a check
+
+
+def check_terms(name: str, tenant: Tenant) -> list[Check]:
+    """Finds who has been given Grok in such a way that they can never use it."""
+    caps = {f"key {n}": key.monthly_usd for n, key in tenant.keys.items() if "grok" in key.scopes}
+    if tenant.sso and "grok" in tenant.sso.scopes:
+        caps["sso"] = None
+    if tenant.grok is None:
+        detail = f"the grok scope does nothing for: {', '.join(caps)}"
+        fix = "Give the tenant a grok table (see docs/paid.md), or remove the scope."
+        return [Check(f"grok:{name}", "not_set_up", detail, fix)] if caps else []
+    reserve, caps = tenant.grok.reserve_usd, {"the tenant": tenant.grok.monthly_usd} | caps
+    low = [who for who, cap in caps.items() if cap is not None and cap < reserve]
+    detail = f"a run holds {dollars(to_ticks(reserve))}, more than the cap of: {', '.join(low)}"
+    fix = "Raise monthly_usd or lower reserve_usd. With no tenants file, raise XGATE_LOCAL_USD."
+    return [Check(f"grok_cap:{name}", "too_low", detail, fix)] if low else []
 
 
 async def check_api(
@@ -22,7 +39,8 @@ async def check_api(
     try:
         key = credential(environment, variable, "xAI API key")
     except LoginRequired:
-        return Check(name, "no_key", "its key is missing or malformed", f"Set {variable}.")
+        fix = how_to_set(variable, "api_key_env")
+        return Check(name, "no_key", "its key is missing or malformed", fix)
     try:
         reply = await http.open().send(settings.xai_base_url, xai.models_request(key), SECONDS)
     except SourceFailure as failure:

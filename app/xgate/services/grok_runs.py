@@ -92,23 +92,32 @@ class GrokRuns:
         fresh: bool,
         until: float,
         progress: Progress | None,
+        hung_up: Callable[[], bool] | None,
     ) -> AsyncIterator[tuple[Outcome, bool] | None]:
         """Starts, joins or collects the question's run; None if it is not over by `until`.
 
         With the outcome comes whether this key was waiting for it. It stays owed to the key
-        until the block ends, so a caller who is cut off can still come back for it.
+        until the block ends with the caller still there, so one who is cut off can come back.
         """
-        name = msgspec.json.encode((setup.backend, question)).decode()
-        record = RunRecord(self._store, caller, name, fresh, self._context)
+        record = self._record(caller, setup, question, fresh)
         found = await self._wait(record, caller, setup, question, until, progress)
         yield found
-        if found is not None:
+        if found is not None and not (hung_up and hung_up()):
             await record.collected()
+
+    async def kept(self, caller: Caller, setup: Grok, question: Question) -> Outcome | None:
+        """The outcome of the question's last run, while it is kept. Starts nothing."""
+        encoded = await self._record(caller, setup, question, fresh=False).kept()
+        return msgspec.json.decode(encoded, type=Outcome) if encoded else None
 
     async def close(self) -> None:
         """Waits for this replica's runs, which have been paid for."""
         while self._runs:
             await asyncio.wait([run.task for run in self._runs.values()])
+
+    def _record(self, caller: Caller, setup: Grok, question: Question, fresh: bool) -> RunRecord:
+        name = msgspec.json.encode((setup.backend, question)).decode()
+        return RunRecord(self._store, caller, name, fresh, self._context)
 
     async def _wait(
         self,

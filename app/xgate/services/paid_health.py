@@ -14,12 +14,13 @@ from xgate.model.faults import (
     BudgetExhausted,
     Fault,
     LoginRequired,
+    RateLimited,
     SourceFailure,
     StoreAway,
 )
 from xgate.model.money import to_ticks
 from xgate.services import grok_health
-from xgate.services.credentials import credential
+from xgate.services.credentials import how_to_set
 from xgate.services.directory import Directory
 from xgate.services.paid import Paid
 from xgate.services.probes import READY
@@ -61,7 +62,9 @@ class PaidHealth:
         """For `xgate doctor`: every tenant's keys, and the CLI's login and isolation."""
         cli, environment = self.paid.cli, self.paid.environment
         checks: list[Awaitable[Check]] = []
+        terms: list[Check] = []
         for name, tenant in self.directory.tenants.by_name.items():
+            terms += grok_health.check_terms(name, tenant)
             if tenant.grok and tenant.grok.backend == "cli":
                 checks += [grok_health.check_login(cli), grok_health.check_isolation(cli)]
             elif tenant.grok:
@@ -72,7 +75,7 @@ class PaidHealth:
                 )
             if tenant.x_api:
                 checks.append(self._check_x_api(Caller(name, DOCTOR, tenant, frozenset()), True))
-        return await asyncio.gather(*checks)
+        return [*await asyncio.gather(*checks), *terms]
 
     def _grok_terms(self, setup: Grok) -> dict[str, Any]:
         model = self.settings.xai_model if setup.backend == "api" else self.settings.grok_model
@@ -92,10 +95,11 @@ class PaidHealth:
         if not self.http.is_on(x_api.NAME):
             return Check(name, OFF, "XGATE_X_API_URL is off")
         try:
-            credential(self.paid.environment, variable, "X API token")
+            account = self.paid.meter.account(caller)
         except LoginRequired:
-            return Check(name, "no_key", "its token is missing or malformed", f"Set {variable}.")
-        if rest := await self.allowances.resting(name):
+            fix = how_to_set(variable, "token_env")
+            return Check(name, "no_key", "its token is missing or malformed", fix)
+        if rest := await self.allowances.resting(f"{x_api.NAME}:{account}"):
             return Check(name, rest[1], f"it rests for {rest[0]:.0f} s more", fix)
 
         try:
@@ -108,6 +112,10 @@ class PaidHealth:
             return Check(name, "unreachable", "no answer in time", fix)
         except SourceFailure as failure:
             return Check(name, failure.kind, str(failure), fix)
+        except LoginRequired:
+            return Check(name, "blocked", "X did not accept the token", fix)
+        except RateLimited as fault:
+            return Check(name, "throttled", fault.message)
         except BudgetExhausted:
             fix = "Raise monthly_usd in the tenants file, or add credit in X's console."
             return Check(name, "spent", "its spending cap or credit is used up", fix)

@@ -161,7 +161,7 @@ def _giving_way(caller: Caller) -> Iterator[None]:
     """Where the API is only a fallback, its refusal lets the next source be asked."""
     reasons = {
         BudgetExhausted: "its spending cap or credit is used up",
-        LoginRequired: "this tenant's token is not set",
+        LoginRequired: "this tenant's token is missing or wrong",
         StoreAway: "nothing is spent while the store is away",
         InvalidArgument: "it would not take the request",
     }

@@ -6,18 +6,26 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from xgate.config.tenants import Caller
-from xgate.model.faults import RateLimited, SourceSkipped, SourceUnreachable
+from xgate.config.tenants import Caller, digest_of
+from xgate.model.faults import (
+    LoginRequired,
+    RateLimited,
+    SourceBlocked,
+    SourceSkipped,
+    SourceThrottled,
+    SourceUnreachable,
+)
 from xgate.services.credentials import credential
 from xgate.sources import x_api
 from xgate.store.ledger import Ledger
 from xgate.telemetry.context import Context
 from xgate.upstream.exchange import Reply, Request
-from xgate.upstream.http import Http
+from xgate.upstream.http import REST_SECONDS, Http
 
 T = TypeVar("T")
 
 PAUSES = (1.1, 1.1, 2.2)  # before each new try of a request that came too soon
+WRONG_TOKEN = "X did not accept this tenant's API token. Ask the gateway's operator to replace it."
 
 
 class XApiMeter:
@@ -41,19 +49,36 @@ class XApiMeter:
         """Raises what `Http.ask` and `Ledger.reserved` do, or LoginRequired."""
         if caller.setup.x_api is None or not self._http.is_on(x_api.NAME):
             raise skipped("turned off")
-        token = credential(self._environment, caller.setup.x_api.token_env, "X API token")
-        request = replace(request, headers={"Authorization": f"Bearer {token}"})
+        request = replace(request, headers={"Authorization": f"Bearer {self._token(caller)}"})
 
         async def send() -> T:
             # Shielded, so that the real cost is still learnt when the caller leaves.
             paying = self._paid(caller, request, parse, most_ticks)
-            return await asyncio.shield(self._context.background.start(paying))
+            try:
+                return await asyncio.shield(self._context.background.start(paying))
+            except (SourceBlocked, SourceThrottled, SourceSkipped) as failure:
+                # A rest that an earlier refusal began opens with that refusal's kind.
+                why = str(failure) if isinstance(failure, SourceSkipped) else failure.kind
+                if why.startswith(SourceBlocked.kind):
+                    raise LoginRequired(WRONG_TOKEN) from None
+                if why.startswith(SourceThrottled.kind):
+                    wait = failure.retry_after or REST_SECONDS[SourceThrottled.kind]
+                    raise RateLimited("The X API is limiting this tenant.", wait) from None
+                raise
 
         for pause in PAUSES:
             with contextlib.suppress(x_api.TooSoon):
                 return await send()
             await asyncio.sleep(pause)
         return await send()
+
+    def account(self, caller: Caller) -> str:
+        """Whose allowance and rests apply: the token's, so that a new one is tried at once."""
+        return f"{caller.tenant}:{digest_of(self._token(caller).encode())[:12]}"
+
+    def _token(self, caller: Caller) -> str:
+        setup = caller.setup.x_api
+        return credential(self._environment, setup.token_env if setup else None, "X API token")
 
     async def _paid(
         self, caller: Caller, request: Request, parse: Callable[[Reply], T], most_ticks: int
@@ -68,7 +93,7 @@ class XApiMeter:
 
             try:
                 return await self._http.ask(
-                    x_api.NAME, caller.tenant, request, parse, private=True, heard=heard
+                    x_api.NAME, self.account(caller), request, parse, private=True, heard=heard
                 )
             except (SourceSkipped, SourceUnreachable, RateLimited):  # it was never sent
                 reservation.ticks = 0

@@ -101,12 +101,16 @@ class Output:
 
     def read(self, line: bytes) -> None:
         """Raises NoAnswer, which must end the run, when the CLI reaches for a local tool."""
-        event = json_object(Reply(200, line)) or {}
+        event = xai.mended_json(line)
         kind = event.get("type")
         self._began |= kind in ("text", "thought", "tool_call", "usage", "end")
         if kind == "text":
-            self._texts.append(as_text(event.get("data")) or "")
-            self.stage = "writing its answer"
+            if text := as_text(event.get("data")):
+                # What it writes after a search is a new message, not the rest of a word.
+                resumed = self._texts and self.stage == "searching"
+                touching = resumed and not (self._texts[-1][-1].isspace() or text[0].isspace())
+                self._texts.append(f"\n\n{text}" if touching else text)
+                self.stage = "writing its answer"
         elif kind == "tool_call":
             hosted = at(event, "rawInput", "backend") is True
             if not hosted and event.get("toolName") != "web_search":
@@ -120,7 +124,7 @@ class Output:
 
     def answer(self, exit_code: int, stderr: str) -> Answer:
         """Raises NoAnswer unless the run ended cleanly."""
-        ticks = xai.cost_of(self._end.get("total_cost_usd_ticks"))
+        ticks = xai.cost_of(self._end.get("total_cost_usd_ticks"), worked=self._began)
         reason = str(self._end.get("stopReason")).replace("_", "").lower()  # once "EndTurn"
         if exit_code == 0 and reason == "endturn" and not self._error:
             if not (text := "".join(self._texts)):

@@ -38,6 +38,10 @@ DEAREST_RUN = 1000 * TICKS_PER_USD  # a larger figure is a broken one, so the co
 
 _NO_CREDIT = re.compile(rb"all available credits|spending.limit|free-usage-exhausted", re.I)
 _BAD_KEY = re.compile(rb"incorrect api key|invalid.api.key|bad-credentials", re.I)
+_DONE = re.compile(rb"^data: ?\[DONE\]\r?$", re.MULTILINE)
+_EVENT_END = re.compile(rb"\n\r?\n")
+# An escaped backslash and a whole surrogate pair are matched only to be stepped over.
+_HALF_A_CHARACTER = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _MODEL_NAME = re.compile(r"[\w.:/-]{1,80}", re.ASCII)
 
 
@@ -95,6 +99,27 @@ def _filters(question: Question, name: str) -> Json:
     return {field: list(items) for field, items in lists.items() if items}
 
 
+class Stream:
+    """A reply as it arrives."""
+
+    def __init__(self) -> None:
+        self.received = bytearray()
+        self._event_start = 0
+
+    def ends_with(self, chunk: bytes) -> bool:
+        """Adds `chunk`, and says whether the run's last event is now whole."""
+        unseen = max(self._event_start, len(self.received) - 2)
+        self.received += chunk
+        for end in _EVENT_END.finditer(self.received, unseen):
+            block, self._event_start = (
+                bytes(self.received[self._event_start : end.end()]),
+                end.end(),
+            )
+            if _DONE.search(block) or _event_in(block).get("type") in FINAL_EVENTS:
+                return True
+        return False
+
+
 def stage_of(chunk: bytes) -> str | None:
     """What a piece of the stream shows Grok to be doing. For progress only, so a glance will do."""
     if b"response.output_text.delta" in chunk:
@@ -111,8 +136,10 @@ def parse(reply: Reply, retry_after: float | None = None) -> Answer:
         refused = 300 <= reply.status < 500 and reply.status != 408
         raise NoAnswer(fault_of(reply.status, reply.body, retry_after), 0 if refused else None)
     # Middleware may ignore `stream` and send the response whole.
-    response = json_object(reply) or _final_response(reply.body)
-    ticks = cost_of(at(response, "usage", "cost_in_usd_ticks"))
+    response = mended_json(reply.body) or _final_response(reply.body)
+    usage = response.get("usage")
+    worked = response.get("output") or response.get("output_text") or at(usage, "input_tokens")
+    ticks = cost_of(at(usage, "cost_in_usd_ticks"), bool(worked) or _counts_a_search(usage))
     if response.get("status") == "failed" or response.get("error"):
         raise NoAnswer(fault_of(200, repr(response.get("error")).encode()), ticks)
 
@@ -132,7 +159,7 @@ def parse(reply: Reply, retry_after: float | None = None) -> Answer:
     return Answer(
         text=text,
         cited=distinct(url for entry in listed if (url := as_url(at(entry, "url") or entry))),
-        searched=any(map(_is_search, items)) or _counts_a_search(response.get("usage")),
+        searched=any(map(_is_search, items)) or _counts_a_search(usage),
         cut_short=response.get("status") in ("incomplete", "in_progress"),
         model=model_name(response.get("model")),
         ticks=ticks,
@@ -140,16 +167,26 @@ def parse(reply: Reply, retry_after: float | None = None) -> Answer:
 
 
 def salvage(stream: bytes) -> Answer | None:
-    """The answer in a stream that broke, or was held open, after its final event."""
+    """The answer in a stream that broke off just as its final event had come."""
     try:
         return parse(Reply(200, stream))
     except NoAnswer:
         return None
 
 
-def cost_of(value: object) -> int | None:
+def mended_json(data: bytes) -> Json:
+    """A JSON object, or an empty one. Half a character must not lose a paid answer."""
+    if (found := json_object(Reply(200, data))) is None and data.lstrip().startswith(b"{"):
+        text = data.decode(errors="replace")
+        text = _HALF_A_CHARACTER.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
+        found = json_object(Reply(200, text.encode()))
+    return found or {}
+
+
+def cost_of(value: object, worked: bool) -> int | None:
+    """Work is never free, so there a zero only means that the cost was not filled in."""
     ticks = as_count(value)
-    return ticks if ticks is not None and ticks <= DEAREST_RUN else None
+    return None if ticks is None or ticks > DEAREST_RUN or (worked and not ticks) else ticks
 
 
 def model_name(value: object) -> str | None:
@@ -176,10 +213,12 @@ def _final_response(stream: bytes) -> Json:
 
 def _events_from_last(stream: bytes) -> Iterator[Json]:
     blocks = stream.replace(b"\r\n", b"\n").rsplit(b"\n\n", 50)  # pings may follow the end
-    for block in reversed(blocks):
-        data = b"\n".join(line[5:] for line in block.split(b"\n") if line.startswith(b"data:"))
-        if event := json_object(Reply(200, data)):
-            yield event
+    return map(_event_in, reversed(blocks))
+
+
+def _event_in(block: bytes) -> Json:
+    lines = (line[5:] for line in block.split(b"\n") if line.startswith(b"data:"))
+    return mended_json(b"\n".join(lines))
 
 
 def _is_search(item: Json) -> bool:

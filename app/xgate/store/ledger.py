@@ -228,8 +228,14 @@ def _refusal(verdict: int, service: Service, used: int, ticks: int, caps: list[i
     if verdict == TOO_MANY:
         return RateLimited(f"This tenant has {MOST_GROK_RUNS} Grok runs in flight already.", 10)
     whose = f"tenant's {SERVICE_NAMES[service]}" if verdict == TENANT_CAP else "key's"
+    if ticks > (cap := caps[verdict - 1]):
+        lower = " or lower reserve_usd" if service == "grok" else ""
+        return BudgetExhausted(
+            f"This {whose} cap is {dollars(cap)} a month, less than the {dollars(ticks)} that this "
+            f"call must hold. Waiting will not help: the operator must raise the cap{lower}."
+        )
     return BudgetExhausted(
-        f"This {whose} cap is {dollars(caps[verdict - 1])} a month. {dollars(used)} is spent or "
+        f"This {whose} cap is {dollars(cap)} a month. {dollars(used)} is spent or "
         f"held by calls in flight, and this call must hold {dollars(ticks)}. The cap renews on "
         "the 1st (UTC), or the gateway's operator can raise it."
     )

@@ -75,6 +75,11 @@ class RunRecord:
         self._watched = run.decode()
         return Claim(self._watched, outcome, bool(awaited))
 
+    async def kept(self) -> bytes | None:
+        """The last run's outcome, while it is kept. Starts nothing."""
+        outcome, until = await self._store.command("HMGET", self._names[1], "outcome", "until")
+        return outcome if outcome and float(until) > self._context.now() else None
+
     async def finish(self, outcome: bytes, ok: bool) -> None:
         """Safe to repeat. Raises StoreAway."""
         until = self._context.now() + KEPT_SECONDS

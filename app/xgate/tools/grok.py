@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from xgate.model import grok
 from xgate.model.clock import Clock
-from xgate.model.faults import InvalidArgument
 from xgate.model.grok import GrokResult, Question
 from xgate.services.grok import GrokSearch
 from xgate.tools.fitting import MOST_CHARACTERS, encode, in_detail
@@ -56,13 +55,21 @@ class GrokWebSearch(GrokOptions, frozen=True, kw_only=True):
 
 def grok_tools(search: GrokSearch, now: Clock) -> list[AnyTool]:
     async def ask(call: Call, question: Question, options: GrokOptions) -> GrokResult:
-        fresh = options.fresh and not options.answer_offset  # reading on never starts afresh
-        result = await search.ask(call.caller, question, fresh, call.deadline, call.progress)
-        if result.state == "running":
+        if options.answer_offset:
+            result = await search.read_on(
+                call.caller, question, options.answer_offset, call.deadline
+            )
+        else:
+            result = await search.ask(
+                call.caller, question, options.fresh, call.deadline, call.progress, call.hung_up
+            )
+        if (answer := result.answer) is None:
             return result
         if question.recency:
             result = _noting(result, "`recency` is a request to Grok, and could not be checked.")
-        return _within_size(_from_offset(result, options.answer_offset), options.answer_offset)
+        first = grok.first_offset(answer)
+        offset = options.answer_offset or first
+        return _within_size(replace(result, answer=answer[offset - first :]), offset)
 
     async def x_search(call: Call, given: GrokXSearch) -> GrokResult:
         allowed, excluded = grok.handle_filters(given.allowed_x_handles, given.excluded_x_handles)
@@ -121,13 +128,6 @@ def grok_tools(search: GrokSearch, now: Clock) -> list[AnyTool]:
             slow=True,
         ),
     ]
-
-
-def _from_offset(result: GrokResult, offset: int) -> GrokResult:
-    answer = result.answer or ""
-    if offset > len(answer):
-        raise InvalidArgument(f"`answer_offset` is {offset}, past the answer's {len(answer)}.")
-    return replace(result, answer=answer[offset:])
 
 
 def _within_size(result: GrokResult, offset: int) -> GrokResult:

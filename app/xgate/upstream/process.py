@@ -1,4 +1,4 @@
-"""The subprocess runner: no shell, a deadline, bounded output, and no process left behind."""
+"""The subprocess runner: a deadline, bounded output, and no process left behind."""
 
 import asyncio
 import contextlib
@@ -12,6 +12,13 @@ from xgate.model.faults import SourceChanged, SourceSilent, SourceUnreachable
 
 MOST_BYTES = 8 * 2**20
 KEPT_ERROR_BYTES = 4096
+
+# Becomes the command, whose words it never interprets, and leaves a watcher in its group. The
+# watcher waits on a pipe that only we hold open, so it ends the group even if we are killed.
+TETHER = """exec 3<&0 </dev/null
+(read -r _ <&3; kill -9 0) >/dev/null 2>&1 &
+exec "$@" 3<&-"""
+NOT_STARTED = (126, 127)  # the shell's exit codes
 
 
 class Finished(NamedTuple):
@@ -31,14 +38,33 @@ async def run(
 
     Raises SourceFailure, or whatever `on_line` raised.
     """
-    listener = _Listener(on_line)
+    theirs, ours = os.pipe()
+    try:
+        tethered = ["/bin/sh", "-c", TETHER, "sh", *command]
+        finished = await _run(tethered, environment, folder, theirs, seconds, _Listener(on_line))
+    finally:
+        os.close(theirs)
+        os.close(ours)
+    if finished.exit_code in NOT_STARTED and not finished.stdout:
+        raise SourceUnreachable("it could not be started")
+    return finished
+
+
+async def _run(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    folder: Path,
+    stdin: int,
+    seconds: float,
+    listener: "_Listener",
+) -> Finished:
     try:
         process, _ = await asyncio.get_running_loop().subprocess_exec(
             lambda: listener,
             *command,
             env=dict(environment),
             cwd=folder,
-            stdin=asyncio.subprocess.DEVNULL,
+            stdin=stdin,
             start_new_session=True,
         )
     except OSError:

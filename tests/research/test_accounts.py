@@ -44,7 +44,7 @@ async def test_without_fxtwitter_a_timeline_comes_from_an_index(dark_client, sce
 
 
 async def test_a_silent_a_protected_and_a_missing_account_are_told_apart(client, scene):
-    scene.lists.account("quiet")
+    scene.lists.account("quiet", statuses=0)
     scene.lists.account("locked", protected=True)
     for _ in range(2):
         assert "no posts match" in notes(await timeline(client, "quiet"))
@@ -92,3 +92,27 @@ async def test_a_malformed_handle_is_refused_before_any_request(client, x):
         for username in ("", "a b", "../2/search", "x" * 16, "https://x.com/search"):
             assert await client.outcome(tool, username=username) == "invalid_argument"
     assert not x.requests
+
+
+async def test_an_empty_timeline_is_not_believed(client, scene):
+    post = scene.post()
+    scene.lists.empty.add("timeline")
+    assert ids((await timeline(client))["tweets"]) == [post.id]
+    scene.lists.account("bob", statuses=12)
+    said = notes(await timeline(client, "bob"))
+    assert "counts 12" in said and "no posts match" not in said
+
+
+async def test_an_old_pinned_post_comes_after_pages_of_reposts(client, scene):
+    scene.lists.pinned = pinned = scene.post("pinned", 400 * DAY)
+    reposts = scene.posts(45, username="bob", reposted_by="alice")
+    found = await timeline(client, limit=60, detail="brief")
+    assert ids(found["tweets"]) == ids([*reposts[::-1], pinned])
+
+
+async def test_freshness_says_when_it_leaves_out_a_repost_that_may_be_new(client, scene):
+    scene.lists.account("alice")
+    scene.post("theirs", 9 * DAY, username="bob", reposted_by="alice")
+    assert "Reposts of older posts" in notes(await timeline(client, freshness="day"))
+    scene.posts(2, ago=8 * DAY)  # made after the repost, so that is old too
+    assert "Reposts" not in notes(await timeline(client, freshness="week"))

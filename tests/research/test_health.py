@@ -88,3 +88,10 @@ async def test_doctor_fails_when_posts_cannot_be_read(world, x):
 async def test_doctor_names_a_bad_setting(world):
     finished = await world.run("doctor", search_backend="bing")
     assert finished.code != 0 and "XGATE_SEARCH_BACKEND" in finished.stderr
+
+
+async def test_nobody_is_told_to_set_a_key_that_is_set(world, x):
+    x.faults |= {"brave_api": 429, "exa": 429}
+    status = await (await client_with(world, **BRAVE_KEY)).call("status", live=True)
+    fixes = {source["name"]: source.get("fix") for source in status["sources"]}
+    assert "set EXA_API_KEY" in fixes["exa"] and "API_KEY" not in fixes["brave_api"]

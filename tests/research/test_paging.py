@@ -78,3 +78,16 @@ async def test_a_later_page_that_fails_is_not_the_end_of_the_list(client, scene)
     assert error.code == "unavailable"
     scene.lists.dark.clear()
     assert ids((await page_of(client, 2, limit=20))["tweets"]) == ids(posts[:20][::-1])
+
+
+@pytest.mark.parametrize("freshness", ["day", "any"])
+@pytest.mark.parametrize("tool", ["search_tweets", "get_user_tweets"])
+async def test_old_rows_at_the_end_of_a_page_neither_end_nor_disorder_a_list(
+    client, scene, tool, freshness
+):
+    scene.lists.trailing = old = scene.posts(2, ago=60 * DAY)
+    posts = [scene.post(ago=n * 60) for n in range(50, 0, -1)]
+    what = {"query": "comet"} if tool == "search_tweets" else {"username": "alice"}
+    what |= {"sort": "latest", "freshness": freshness, "limit": 60, "detail": "brief"}
+    expected = posts if freshness == "day" else old + posts
+    assert ids((await client.call(tool, **what))["tweets"]) == ids(expected[::-1])

@@ -57,3 +57,11 @@ async def test_only_a_path_on_the_image_host_is_asked_for(client, scene, x):
         post = scene.post(photos=[address])
         assert await client.outcome("get_media", tweet=post.id) == "unavailable"
     assert set(x.requests) == {"syndication"}
+
+
+async def test_a_links_tail_picks_the_picture_unless_an_index_is_given(client, scene):
+    post = scene.post(photos=[PHOTO, PHOTO.replace("one", "two")])
+    cases = [("", {}, 1), ("/photo/2", {}, 2), ("/Video/2?s=20", {}, 2)]
+    for tail, given, index in [*cases, ("/photo/2", {"index": 1}, 1)] * 2:
+        picture = (await client.rest("get_media", tweet=post.url + tail, **given)).json()
+        assert f"{index} of 2" in picture["notes"][0]

@@ -5,10 +5,11 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from aiohttp import web
 
 from tests.research.conftest import BRAVE_KEY, INDEXES, client_with, fail_all, ids, notes
 from tests.standins.research import DAY, HOUR
-from tests.standins.web_indexes import challenge
+from tests.standins.web_indexes import challenge, parallel_reply
 from xgate.model.watch import id_at
 
 BACKENDS = ["fxtwitter", *INDEXES]
@@ -255,3 +256,47 @@ async def test_search_works_on_the_embedded_store(world, scene):
     pages = [await search(client, sort="latest", page=page) for page in (1, 2, 3)]
     assert [i for page in pages for i in ids(page["tweets"])] == ids(posts[::-1])
     assert "watch_tweets" not in await client.tools()
+    assert "watch_tweets" in (await client.call("status"))["store"]["detail"]
+
+
+async def test_tags_and_mentions_hold_for_an_indexs_hits(dark_client, scene):
+    scene.post("comet #breaches @bobby")  # the index takes these for near enough
+    post = scene.post("comet #Breach, says @bob")
+    for term in ("#breach", "@bob"):
+        assert ids((await search(dark_client, f"comet {term}"))["tweets"]) == [post.id]
+
+
+async def test_a_symbol_that_makes_another_word_counts(client, scene):
+    texts = ["I like C and Go", "I like C++.", "C# rocks", "on ASP.NET", "a net of 5", "up 5%"]
+    posts = [scene.post(f"comet {text}") for text in texts]
+    for word, place in {"C++": 1, "C#": 2, ".NET": 3, "5%": 5}.items():
+        others = [post.id for post in posts if post is not posts[place]]
+        assert sorted(ids((await search(client, f"comet -{word}"))["tweets"])) == others
+        # The stand-in ignores what is negated, so it gives every post.
+        found = await search(client, f'comet -(-"{word}" comet)')
+        assert ids(found["tweets"]) == [posts[place].id]
+
+
+async def test_an_index_whose_hits_all_fail_the_filters_gives_way(dark_client, scene, x):
+    old, new = scene.post(ago=9 * DAY), scene.post()
+
+    async def only_the_old_one(_):
+        return web.Response(text=parallel_reply([(old.url, "")]), content_type="application/json")
+
+    x.faults["parallel"] = only_the_old_one
+    found = await search(dark_client, freshness="day")
+    assert (found["backend"], ids(found["tweets"])) == ("exa", [new.id])
+    assert x.requests["syndication"] == 1
+    assert "broadened" not in notes(await search(dark_client, "comet lang:fr"))
+
+
+async def test_a_query_that_needs_live_search_says_when_that_is_off(world):
+    client = await client_with(world, fxtwitter_url="off")
+    error = await client.error("search_tweets", query="conversation_id:20")
+    assert "turned off" in error.message and "Try again" not in error.message
+
+
+async def test_a_far_off_date_is_no_limit(client, scene):
+    post = scene.post()
+    for dates in ("since:0001-01-01 until:9999-12-31", "until:9999-12-31T23:59-05:00"):
+        assert ids((await search(client, f"comet {dates}"))["tweets"]) == [post.id]

@@ -1,5 +1,7 @@
 """get_thread."""
 
+import asyncio
+
 import pytest
 
 from tests.research.conftest import fail_all, ids, notes
@@ -102,3 +104,65 @@ async def test_a_long_thread_is_paged_from_a_snapshot_on_any_replica(world, clie
     assert [page["has_more"] for page in pages] == [True, True, False, False]
     assert ids(pages[2]["replies"]) == ids(replies)
     assert "ends before this page" in notes(pages[3])
+
+
+async def test_an_empty_answer_is_checked_against_the_posts_counts(client, scene):
+    post = scene.post(ago=60, replies=12)
+    replies = scene.posts(12, username="bob", reply_to=post)
+    scene.lists.empty |= {"replies", "quotes"}
+    scene.lists.quote_count = 4
+    thread = await thread_of(client, post, replies=20)
+    assert (ids(thread["replies"]), thread["complete"], notes(thread)) == (ids(replies), True, "")
+    thread = await thread_of(client, post, quotes=5)
+    assert not thread["complete"] and "counts 4 quotes, but X gave 0" in notes(thread)
+
+    replies[0].state = "protected"
+    thread = await thread_of(client, post, replies=21)
+    assert thread["complete"] and "counts 12 replies, but X gave 11" in notes(thread)
+
+
+async def test_the_most_replies_that_can_be_asked_for_all_come(client, scene):
+    post = scene.post(ago=60, replies=200)
+    replies = scene.posts(200, username="bob", reply_to=post)
+    options = {"replies": 200, "detail": "brief"}
+    pages = [await thread_of(client, post, page=page, **options) for page in (1, 2, 3, 4)]
+    assert [i for page in pages for i in ids(page["replies"])] == ids(replies)
+
+
+async def test_replies_that_lie_too_deep_in_a_conversation_make_it_incomplete(client, scene):
+    posts = scene.thread(2)
+    scene.posts(30, ago=60, username="bob", reply_to=posts[1])
+    scene.posts(200, username="carol", reply_to=posts[0])
+    thread = await thread_of(client, posts[1], replies=30, detail="brief")
+    assert (len(thread["replies"]), thread["complete"]) == (20, False)
+
+
+@pytest.mark.parametrize(("length", "deleted"), [(5, [2]), (9, [1, 5]), (50, [3])])
+async def test_a_thread_is_followed_past_deleted_posts(client, scene, length, deleted):
+    posts = scene.thread(length)
+    for place in deleted:
+        posts[place].state = "deleted"
+    thread = await client.call("get_thread", tweet=posts[0].id, detail="brief")
+    assert (ids(thread["tweets"]), thread["complete"]) == (ids(posts), False)
+    assert all(posts[place].id in notes(thread) for place in deleted)
+
+
+async def test_the_authors_side_talk_is_not_the_thread(client, scene):
+    posts = scene.thread(2)
+    parent = scene.post(ago=60, username="bob", reply_to=posts[0])
+    for _ in range(70):
+        parent = scene.post(reply_to=parent)
+    thread = await thread_of(client, posts[0])
+    assert (ids(thread["tweets"]), thread["complete"]) == (ids(posts), True)
+    assert "no search could tell" in notes(thread)
+
+
+async def test_the_search_for_a_threads_rest_runs_beside_the_first_look(client, scene, x):
+    post = scene.post()
+    x.gate["fxtwitter"] = gate = asyncio.Event()
+    call = asyncio.create_task(thread_of(client, post))
+    async with asyncio.timeout(10):
+        while x.requests["fxtwitter"] < 2:
+            await asyncio.sleep(0.01)
+    gate.set()
+    assert (await call)["complete"] and x.requests["fxtwitter"] == 2

@@ -175,6 +175,7 @@ async def test_replay_list_and_delete(client, scene, x):
     assert await client.call("watch_tweets", action="list") == {"watches": []}
     for action in ("poll", "replay", "delete"):
         assert await client.outcome("watch_tweets", name="sky", action=action) == "not_found"
+    assert "create" not in (await client.error("watch_tweets", name="sky", action="delete")).message
 
 
 async def test_a_watch_belongs_to_one_key_which_may_have_a_hundred(world):
@@ -201,3 +202,44 @@ async def test_without_redis_a_watch_is_unavailable_and_search_goes_on(world, ow
     scene.post()
     assert await client.outcome("watch_tweets", name="sky") == "unavailable"
     assert (await client.call("search_tweets", query="comet"))["count"] == 1
+
+
+@pytest.mark.parametrize("old_rows", [1, 4])
+async def test_old_rows_at_the_end_of_a_page_do_not_end_a_poll(world, client, scene, old_rows):
+    old = scene.posts(old_rows, ago=3 * DAY)
+    await poll(client, query="comet")
+    world.advance(DAY)
+    posts = [scene.post(ago=n * MINUTE) for n in range(50, 0, -1)]
+    scene.lists.trailing = old
+    assert await drain(client) == ids(posts)
+
+
+async def test_a_query_that_x_refuses_changes_nothing(client, scene):
+    posts = scene.posts(8)
+    await poll(client, query="comet", limit=3)
+    before = await client.call("watch_tweets", action="list")
+    for name in ("sky", "new"):
+        outcome = await client.outcome("watch_tweets", name=name, query="refused")
+        assert outcome == "invalid_argument"
+    assert await client.call("watch_tweets", action="list") == before
+    assert await drain(client) == ids(posts[3:])
+
+
+async def test_a_watch_made_in_an_outage_stands(world, client, scene, x):
+    fail_all(x)
+    assert await client.outcome("watch_tweets", name="sky", query="comet") == "unavailable"
+    x.faults.clear()
+    world.advance(DAY)
+    posts = scene.posts(40, ago=HOUR)
+    assert await drain(client) == ids(posts)
+
+
+async def test_a_hit_that_cannot_be_read_waits_for_a_later_poll(world, dark_client, scene, x):
+    post = scene.post()
+    x.faults["syndication"] = 503
+    found = await poll(dark_client, query="comet")
+    assert found["tweets"] == [] and "left out for now" in notes(found)
+    assert "snippets" not in notes(found)
+    del x.faults["syndication"]
+    world.advance(MINUTE)
+    assert await drain(dark_client) == [post.id]

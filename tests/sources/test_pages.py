@@ -100,7 +100,7 @@ def test_one_odd_row_spoils_no_other_and_is_never_lost_in_silence(field, value):
     good = as_fxtwitter(FakePost("2000000000000000999", "Fine"))
     body = {"code": 200, "results": [ROW | {field: value}, good]}
     page = lists.parse_list(Reply(200, json.dumps(body).encode()))
-    assert page.posts[-1].text == "Fine" and page.reach == int(good["id"])
+    assert page.posts[-1].text == "Fine" and page.posts[-1].id == good["id"]
     assert len(page.posts) == 2 or (page.partial and page.notes)
 
 

@@ -59,6 +59,9 @@ class FakeLists:
         self.x = x
         self.accounts = {}  # by lower-case handle
         self.pinned = None  # a post that opens every first page of a search or timeline
+        self.trailing = []  # posts that end every first page, out of order
+        self.empty = set()  # routes that answer 200 with no rows: timeline, replies, quotes
+        self.quote_count = 0  # that the post asked for in a thread claims
         self.dark = set()  # routes that give the bare 404: search, later_pages, timeline, thread
         self.longest_thread = 10_000  # follow-ups in one answer
         self.pictures = {}  # bytes, by path or by the name of a size
@@ -104,6 +107,7 @@ class FakeLists:
         start = 0 if not cursor else ids.index(cursor) + 1 if cursor in ids else len(ids)
         page = posts[start : start + PAGE]
         rows = [pinned, *page] if pinned and not cursor else page
+        rows = rows if cursor else rows + self.trailing
         bottom = page[-1].id if page else "end"  # set even on an empty page
         results = [as_fxtwitter(post) for post in rows]
         return json_reply({"code": 200, "results": results, "cursor": {"bottom": bottom}})
@@ -113,6 +117,8 @@ class FakeLists:
         query = request.query["q"]
         self.asked.append(query)
         self.before_search()
+        if "refused" in query:
+            return json_reply({"code": 400, "message": "This query is not allowed."}, 400)
         if "search" in self.dark:
             return json_reply(NO_LIST, 404)
         words = OPERATOR.sub("", query)
@@ -130,12 +136,12 @@ class FakeLists:
         if "timeline" in self.dark or not (posts or handle in self.accounts):
             return json_reply(NO_LIST, 404)
         # In the order added, since a repost keeps the ID of the original.
-        return self._list(request, posts[::-1], self.pinned)
+        return self._list(request, [] if "timeline" in self.empty else posts[::-1], self.pinned)
 
     async def _quotes(self, request):
         post_id = request.match_info["id"]
         quotes = (post for post in self._visible() if post.quoted and post.quoted.id == post_id)
-        return self._list(request, newest_first(quotes))
+        return self._list(request, [] if "quotes" in self.empty else newest_first(quotes))
 
     async def _thread(self, request):
         def with_follow_ups(post, chain):
@@ -152,6 +158,7 @@ class FakeLists:
     async def _conversation(self, request):
         def with_replies(post, chain):
             replies = [reply for reply in self._visible() if reply.reply_to is post]
+            replies = [] if "replies" in self.empty else replies
             replies.sort(key=lambda reply: -reply.likes)
             return {
                 "thread": [as_fxtwitter(post) for post in chain],
@@ -170,7 +177,8 @@ class FakeLists:
         chain = [post]
         while chain[-1].reply_to:
             chain.append(chain[-1].reply_to)
-        return json_reply({"code": 200, "status": as_fxtwitter(post), **more(post, chain[::-1])})
+        status = as_fxtwitter(post) | {"quotes": self.quote_count}
+        return json_reply({"code": 200, "status": status, **more(post, chain[::-1])})
 
     async def _profile(self, request):
         user = self.accounts.get(request.match_info["handle"].lower())

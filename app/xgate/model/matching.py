@@ -10,17 +10,23 @@ from xgate.model.query import DATES, PHRASE, WORD, Clause, Query, Term, moment_o
 WEB_INDEXES = ("parallel", "exa", "brave-api", "ddg", "brave")
 
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
-_PUNCTUATION = re.compile(r"[\s!\"%&'()*+,\-./:;<=>?\[\\\]^`{|}~\u2010-\u2027、。«»]+")
-_IDENTIFIER = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z._-])|.*_")
+_PUNCTUATION = r"\s!\"%&'()*+,\-./:;<=>?\[\\\]^`{|}~\u2010-\u2027、。«»"
+# Punctuation only parts words, except where it makes another word: .NET, C++, 5%.
+_WORD = re.compile(rf"(?:(?<!\S)\.)?[^{_PUNCTUATION}]+(?:[+%]+(?![\w+%]))?")
+_TAG = re.compile(r"[#@$＃＠][^\W\d]|[#@＃＠]\w")
+_IDENTIFIER = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z._-])|.*[_+]|.+#|\.")
 _OLD_LANGUAGE_CODES = {"iw": "he", "in": "id"}  # X still uses them
 
 
-def check(query: Query, post: Post) -> set[Term] | None:
-    """None if the post does not match. Otherwise the terms that it gives no way to check."""
+def check(query: Query, post: Post, live: bool = True) -> set[Term] | None:
+    """None if the post does not match. Otherwise the terms that it gives no way to check.
+
+    X's `live` search is trusted on tags and mentions. A web index takes them for plain words.
+    """
     made = post.created_at
     if made and ((query.since and made < query.since) or (query.until and made >= query.until)):
         return None
-    reader = _Reader(post)
+    reader = _Reader(post, live)
     unchecked: set[Term] = set()
     if made is None:
         unchecked |= {Term(name, day) for name, day in query.filters().items() if name in DATES}
@@ -52,8 +58,9 @@ def is_stub(post: Post) -> bool:
 class _Reader:
     """Answers True, False or None (cannot tell) for each clause."""
 
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: Post, live: bool = True) -> None:
         self._post = post
+        self._live = live
 
     @cached_property
     def own_text(self) -> str:
@@ -88,9 +95,10 @@ class _Reader:
         return answer != clause.negated
 
     def _text(self, term: Term, excluding: bool) -> bool | None:
-        if not _plain(term.value):
+        if not _WORD.search(_plain(term.value)):
             return not excluding  # X ignores a term that is all punctuation
-        if term.kind != PHRASE and not excluding:
+        exact = term.kind == PHRASE or (not self._live and _TAG.match(term.value))
+        if not exact and not excluding:
             return True  # sources match stems and synonyms, so only quotes make a word exact
         if _contains(self.own_text if excluding else self.all_text, term.value):
             return True
@@ -141,16 +149,17 @@ def _language(code: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Text as X's search sees it: without case, accents or punctuation."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
-    return _PUNCTUATION.sub(" ", bare).strip()
+    """Text as X's search sees it: without case or accents."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def _contains(plain_text: str, wanted: str) -> bool:
-    words = _plain(wanted)
+    words = _WORD.findall(_plain(wanted))
+    if not words:
+        return True
     # Scripts from Thai onwards run their words together, so a match there may start anywhere.
     letter = r"[0-9_a-z\u00c0-\u02af\u0370-\u0dff]"
-    start = f"(?<!{letter})" if re.match(letter, words) else ""
-    end = f"(?!{letter})" if re.match(letter, words[-1:]) else ""
-    pattern = re.escape(words).replace(r"\ ", r"\ [#@$]?")
+    start = f"(?<!{letter})" if re.match(letter, words[0]) else ""
+    end = f"(?!{letter})" if re.match(letter, words[-1][-1]) else ""
+    pattern = f"[{_PUNCTUATION}]+[#@$]?".join(map(re.escape, words))
     return re.search(start + pattern + end, plain_text) is not None

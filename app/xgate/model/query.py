@@ -15,6 +15,8 @@ from xgate.model.reference import is_post_id, parse_handle
 
 LONGEST_QUERY = 512
 DEEPEST_GROUP = 10
+# A date outside these means "no limit", and is moved to them so that sums with it cannot overflow.
+EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 WORD, PHRASE = "word", "phrase"
 DATES = ("since", "until")
@@ -259,16 +261,14 @@ def _moment(operator: str, value: str) -> datetime:
     if operator.endswith("_time"):
         moment = datetime.fromtimestamp(int(value), UTC)
     elif day := re.fullmatch(r"([0-9]{4})[-/.]?([0-9]{1,2})[-/.]([0-9]{1,2})", value):
-        midnight = datetime.combine(date(*map(int, day.groups())), time(), UTC)
+        midnight = min(datetime.combine(date(*map(int, day.groups())), time(), UTC), LATEST)
         moment = midnight + timedelta(days=operator == "until")  # until:DATE includes that day
     elif re.match(r"[0-9-]{10}[T_ ]", value.upper()):
         moment = datetime.fromisoformat(value.upper().removesuffix("_UTC"))
     else:
         raise ValueError(value)
-    moment = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    if not 1970 <= moment.year < 9999:
-        raise ValueError(value)
-    return moment
+    moment = moment.replace(microsecond=0, tzinfo=moment.tzinfo or UTC)
+    return min(max(moment, EARLIEST), LATEST).astimezone(UTC)
 
 
 def _iso(moment: datetime) -> str:

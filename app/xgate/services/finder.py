@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
 
 from xgate.config.tenants import Caller
 from xgate.model.faults import SourceFailure, SourceSkipped, SourceUnsure, Unavailable
+from xgate.model.matching import is_stub
 from xgate.model.page import Page
 from xgate.model.post import Post
 from xgate.model.query import Query
@@ -26,6 +28,15 @@ from xgate.upstream.http import Http
 INDEXES = (parallel.INDEX, exa.INDEX, brave_api.INDEX, ddg.INDEX, brave.INDEX)
 HYDRATION_PART = 0.15  # of the call's deadline
 
+OLD_REPOSTS = (
+    "Reposts of older posts were left out, though they may be recent: X does not say when a "
+    "repost was made. To see them, use freshness=any."
+)
+NEEDS_LIVE = (
+    "Only X's live search can answer this query, and it is turned off on this gateway. "
+    "Add words or from:name, which a web index can look for."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Listing:
@@ -36,6 +47,7 @@ class Listing:
     timeline: str | None = None  # the handle, if a timeline would serve better than a search
     hydrate: bool = True
     broaden: bool = True
+    stubs: bool = True  # hits that could not be read are kept
 
 
 class Position(msgspec.Struct, frozen=True):
@@ -53,17 +65,19 @@ class Batch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     live: bool
     effective: str
     next: Position | None = None
-    reach: int | None = None  # see Page.reach
+    reach: int | None = None  # see Page for these two
+    passed: int | None = None
     partial: bool = False  # rows, or the posts behind them, could not be read
     notes: tuple[str, ...] = ()
 
 
 class NothingIndexed(SourceUnsure):
-    """An index answered, and has no post. Another may."""
+    """An index answered, and has no post that matches. Another may."""
 
-    def __init__(self, index: Index, batch: Batch) -> None:
+    def __init__(self, index: Index, batch: Batch, had_hits: bool) -> None:
         super().__init__("it has no match")
         self.source, self.index, self.batch = index.name, index, batch
+        self.had_hits = had_hits
 
 
 class Finder:
@@ -80,8 +94,13 @@ class Finder:
         except NoneCould as none:
             empty = [failure for failure in none.failures if isinstance(failure, NothingIndexed)]
             if not empty:
+                live = any(self._http.is_on(source.name) for source in self._live_for(caller))
+                if not live and web_index.translate(listing.query) is None:
+                    raise Unavailable(NEEDS_LIVE) from None
                 raise none.fault("search X") from None
-            batch, failures = await self._broader(caller, listing, empty[0]), none.failures
+            best = max(empty, key=lambda one: (one.batch.next is not None, one.had_hits))
+            batch = best.batch if best.had_hits else await self._broader(caller, listing, best)
+            failures = none.failures
         return batch if batch.live else replace(batch, notes=(_not_live(failures), *batch.notes))
 
     async def more(self, caller: Caller, listing: Listing, at: Position, size: int) -> Batch:
@@ -130,7 +149,10 @@ class Finder:
             page = await source.timeline(caller, listing.timeline, at.cursor, size)
             # It also carries other people's posts, as the context of replies.
             rows = [post for post in page.posts if _put_there_by(post, listing.timeline)]
+            page = replace(page, posts=tuple(rows))
             found = sift(Query((), query.since, query.until), rows, live=True)
+            if query.since and _has_undated_repost(rows, query.since):
+                found.notes.append(OLD_REPOSTS)
         else:
             page = await source.search(caller, query, listing.latest, at.cursor, size)
             found = sift(query, page.posts, live=True)
@@ -139,7 +161,7 @@ class Finder:
         if source.shared:
             await self._posts.remember(page.posts)
 
-        reached = page.reach and created_at_of(str(page.reach))
+        reached = page.passed and created_at_of(str(page.passed))
         past_the_dates = listing.latest and query.since and reached and reached < query.since
         ended = past_the_dates or page.cursor in (None, at.cursor)
         return Batch(
@@ -149,6 +171,7 @@ class Finder:
             effective=page.effective or str(query),
             next=None if ended else replace(at, cursor=page.cursor),
             reach=page.reach,
+            passed=page.passed,
             partial=page.partial,
             notes=(*page.notes, *found.notes),
         )
@@ -164,7 +187,10 @@ class Finder:
         if listing.hydrate:
             seconds = self._context.settings.call_deadline * HYDRATION_PART
             read = await hydrate(self._posts, caller, query, page.posts, seconds)
-        found = sift(query, read.posts, live=False, hydrated=listing.hydrate)
+        rows = [post for post in read.posts if listing.stubs or not is_stub(post)]
+        found = sift(query, rows, live=False, hydrated=listing.hydrate)
+        if len(rows) < len(read.posts):
+            found.notes.append("Some hits could not be read, and were left out for now.")
         if listing.latest and found.posts:
             found.notes.append("These are the index's best matches, newest first. Newer may exist.")
         batch = Batch(
@@ -177,8 +203,8 @@ class Finder:
             partial=listing.hydrate and any(post.source == index.name for post in read.posts),
             notes=(*read.notes, *found.notes),
         )
-        if not page.posts:
-            raise NothingIndexed(index, batch)
+        if not batch.posts:
+            raise NothingIndexed(index, batch, had_hits=bool(page.posts))
         return batch
 
     async def _ask_index(
@@ -213,8 +239,6 @@ class Finder:
             batch = await self._from_index(empty.index, caller, loosened, start, text)
         except COULD_NOT:
             return empty.batch
-        if not batch.posts:
-            return empty.batch
         label = (
             "The index had nothing for the query as given, so it was broadened: see "
             "`query.effective`. These posts may have only some of the words."
@@ -225,6 +249,13 @@ class Finder:
 def _put_there_by(post: Post, handle: str) -> bool:
     names = (post.reposted_by, post.author and post.author.username)
     return any(isinstance(name, str) and name.lower() == handle.lower() for name in names)
+
+
+def _has_undated_repost(rows: list[Post], since: datetime) -> bool:
+    """Whether a repost of a post from before `since` may itself have been made after it."""
+    old = (post for post in rows if post.created_at and post.created_at < since)
+    # Two old posts of the account's own, since one may be pinned, show that the rest is old too.
+    return any(post.reposted_by for post in islice(old, 2))
 
 
 def _not_live(failures: list[Failure]) -> str:

@@ -50,7 +50,8 @@ class FxTwitterLive:
         try:
             page = await self._ask(caller, request, lists.parse_search)
         except SourceUnsure:
-            self._dark_searches += cursor is None  # a later page may fail for its own reasons
+            # A later page, or a conversation, may fail for its own reasons.
+            self._dark_searches += cursor is None and not query.required("conversation_id")
             if self._dark_searches >= FAILURES_BEFORE_REST:
                 await self._allowances.rest(SEARCH, REST_SECONDS["down"], "dark")
             raise
@@ -59,7 +60,12 @@ class FxTwitterLive:
 
     async def timeline(self, caller: Caller, handle: str, cursor: str | None, size: int) -> Page:
         request = lists.timeline_request(handle, cursor, size)
-        return await self._ask(caller, request, lists.parse_list)
+        page = await self._ask(caller, request, lists.parse_list)
+        if cursor is None and not page.posts:
+            empty = SourceUnsure("its timeline was empty, as it can be for an account with posts")
+            empty.source = self.name
+            raise empty
+        return page
 
     async def thread(self, caller: Caller, post_id: str) -> Page:
         parse = partial(lists.parse_thread, post_id=post_id)

@@ -53,7 +53,8 @@ async def check_store(store: Store) -> Check:
     name = "redis" if store.name == "state" else f"redis_{store.name}"
     variable = "XGATE_REDIS_URL" if store.name == "state" else "XGATE_CACHE_REDIS_URL"
     if not store.durable:
-        return Check(name, OFF, "embedded store", f"For watches and replicas, set {variable}.")
+        fix = f"For watch_tweets, and to run several replicas, set {variable}."
+        return Check(name, OFF, "embedded store, so watch_tweets is not offered", fix)
     try:
         await store.check()
     except StoreAway:

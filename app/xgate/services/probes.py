@@ -64,7 +64,7 @@ class Probes:
         rest = rest or (await self._allowances.resting(name) if name == SEARCH else None)
         if rest:  # asking now would only prolong a block
             seconds, why = rest
-            return _trouble(probe, why, f"it rests for {seconds:.0f} s more, so it was not asked")
+            return self._trouble(probe, why, f"not asked: it rests for {seconds:.0f} s more")
         return await self._ask(probe, tenant) if live else Check(name, READY)
 
     async def _ask(self, probe: Probe, tenant: str) -> Check:
@@ -74,17 +74,41 @@ class Probes:
                 request = probe.request() or Request()
                 await self._http.ask(probe.source, tenant, request, probe.parse)
         except (TimeoutError, SourceSilent):
-            return _trouble(probe, "unreachable", "no answer in time")
+            return self._trouble(probe, "unreachable", "no answer in time")
         except SourceUnreachable as failure:
-            return _trouble(probe, "unreachable", str(failure))
+            return self._trouble(probe, "unreachable", str(failure))
         except SourceFailure as failure:
             dark = probe.name == SEARCH and isinstance(failure, SourceUnsure)
-            return _trouble(probe, "dark" if dark else failure.kind, str(failure))
+            return self._trouble(probe, "dark" if dark else failure.kind, str(failure))
         except RateLimited as limit:
-            return _trouble(probe, "spent", limit.message)
+            return self._trouble(probe, "spent", limit.message)
         except Fault as fault:
-            return _trouble(probe, "unsure", f"it answered `{fault.code}` about a known item")
+            return self._trouble(probe, "unsure", f"it answered `{fault.code}` about a known item")
         return Check(probe.name, OK, probe.found)
+
+    def _trouble(self, probe: Probe, state: str, detail: str) -> Check:
+        url, rate = (variable_name(f"{probe.source}_{part}") for part in ("url", "rate"))
+        key = _KEYS.get(probe.source)
+        has_key = key and getattr(self._settings, key.lower())
+        or_key = f", or set {key}." if key and not has_key else "."
+        own_copy = f"point {url} at your own FxTwitter (docs/research.md)"
+        fixes = {
+            "unreachable": f"Check DNS, the firewall, HTTPS_PROXY, SSL_CERT_FILE and {url}.",
+            "down": f"The source is failing. Wait, or set {url}=off to stop asking it.",
+            "blocked": (
+                f"Check {key} and its credit."
+                if has_key
+                else f"It refuses this address. Wait, use another network, or set {url}=off{or_key}"
+            ),
+            "throttled": f"Wait, and lower {rate}{or_key}",
+            "changed": f"Check {url} and any proxy. If both are right, it has changed: upgrade.",
+            "spent": f"Wait, or raise {rate} if the source allows it.",
+            "dark": f"Search uses the web indexes meanwhile. For live search, {own_copy}.",
+        }
+        unsure = "Try again. If it lasts, this address may be blocked, or the test item may be gone"
+        if probe.name in ("syndication", "fxtwitter", "fxtwitter_thread"):
+            unsure += ": set XGATE_HEALTH_TWEET_ID to any public post"
+        return Check(probe.name, state, detail, fixes.get(state, f"{unsure}."))
 
 
 def _probes(settings: Settings) -> Iterator[Probe]:
@@ -134,26 +158,3 @@ def _probes(settings: Settings) -> Iterator[Probe]:
 def _some_posts(reply: Reply) -> None:
     if not lists.parse_list(reply).posts:
         raise SourceUnsure("it found nothing for a common word")
-
-
-def _trouble(probe: Probe, state: str, detail: str) -> Check:
-    url, rate = (variable_name(f"{probe.source}_{part}") for part in ("url", "rate"))
-    key = _KEYS.get(probe.source)
-    own_copy = f"point {url} at your own FxTwitter (docs/research.md)"
-    fixes = {
-        "unreachable": f"Check DNS, the firewall, HTTPS_PROXY, SSL_CERT_FILE and {url}.",
-        "down": f"The source is failing. Wait, or set {url}=off to stop asking it.",
-        "blocked": (
-            f"Check {key} and its credit. Without a key, it refuses this address."
-            if key
-            else f"It refuses this address. Wait, use another network, or set {url}=off."
-        ),
-        "throttled": f"Wait, and lower {rate}" + (f" or set {key}." if key else "."),
-        "changed": f"Check {url} and any proxy. If those are right, the source changed: upgrade.",
-        "spent": f"Wait, or raise {rate} if the source allows it.",
-        "dark": f"Search uses the web indexes meanwhile. For live search, {own_copy}.",
-    }
-    unsure = "Try again. If it lasts, this address may be blocked, or the test item may be gone"
-    if probe.name in ("syndication", "fxtwitter", "fxtwitter_thread"):
-        unsure += ": set XGATE_HEALTH_TWEET_ID to any public post"
-    return Check(probe.name, state, detail, fixes.get(state, f"{unsure}."))

@@ -13,7 +13,8 @@ from xgate.services.live import LiveSource, LiveSources
 from xgate.services.posts import Posts
 from xgate.telemetry.context import Context
 
-MOST_PAGES = 6
+PAGE_ROWS = 20  # what a page holds, however many were asked for
+SPARE_PAGES = 6  # for rows that are known already, or that answer another post
 
 Ask = Callable[[LiveSource, str | None], Awaitable[Page]]
 
@@ -26,7 +27,8 @@ class Responses:
         self.wanted = wanted
         self.posts: dict[str, Post] = {}
         self.notes: list[str] = []
-        self.failed = False
+        self.failed = False  # another try might find more
+        self.short = False  # some that were asked for are missing
 
     @property
     def full(self) -> bool:
@@ -45,9 +47,19 @@ class Responses:
         which = "More" if self.posts else "The"
         self.notes.append(f"{which} {self.what} could not be read{why}. There may be some.")
 
-    def close(self, more: bool) -> None:
-        if not self.failed and (more or len(self.posts) > self.wanted):
+    def close(self, more: bool, counted: int) -> None:
+        """`counted` is how many the post itself says there are."""
+        got = len(self.posts)
+        if more or got > self.wanted:
+            self.short = not self.full
             self.notes.append(f"There may be more {self.what} than these.")
+        elif got < counted:
+            # X also counts those that are hidden or protected, so a few are often missing.
+            self.short = 2 * got < min(counted, self.wanted)
+            self.notes.append(
+                f"The post counts {counted} {self.what}, but X gave {got}. The rest may be "
+                "hidden, deleted or missing from its search."
+            )
 
 
 class Reactions:
@@ -62,14 +74,18 @@ class Reactions:
         if not found.wanted:
             return
         in_thread = {row.id for row in thread}
+        follow_ups = sum(bool(row.reply_to and row.reply_to.id == post.id) for row in thread)
+        counted = ((post.metrics and post.metrics.replies) or 0) - follow_ups
         try:
-            _, page = await self._first(
+            source, page = await self._first(
                 caller, lambda s, _: s.replies(caller, post.id, found.wanted)
             )
             found.add(row for row in page.posts if row.id not in in_thread)
             found.notes += page.notes
-            if found.full or page.cursor is None:
-                found.close(more=page.cursor is not None)
+            # A paid source's answer came from a search, so another would only cost more.
+            settled = len(found.posts) >= counted or not source.shared
+            if found.full or (page.cursor is None and settled):
+                found.close(page.cursor is not None, counted)
                 return
         except (NoneCould, Fault):
             pass
@@ -91,6 +107,7 @@ class Reactions:
             lambda s, cursor: s.search(caller, query, True, cursor, found.wanted),
             take,
             found,
+            counted,
         )
         # Below a gap the first post is unknown, so the search may have been for the wrong one.
         if thread[0].unavailable and not (found.full or found.failed):
@@ -104,23 +121,24 @@ class Reactions:
             lambda source, cursor: source.quotes(caller, post.id, cursor, found.wanted),
             lambda page: found.add(page.posts),
             found,
+            (post.metrics and post.metrics.quotes) or 0,
         )
         # FxTwitter's answer for "none" can be the same as for a failure. The count settles it.
         if found.failed and not found.posts and post.metrics and post.metrics.quotes == 0:
             found.failed, found.notes = False, []
 
     async def _gather(
-        self, caller: Caller, ask: Ask, take: Callable[[Page], None], found: Responses
+        self, caller: Caller, ask: Ask, take: Callable[[Page], None], found: Responses, counted: int
     ) -> None:
         try:
             source, page = await self._first(caller, ask)
             cursor = None
-            for pages_left in range(MOST_PAGES - 1, -1, -1):
+            for pages_left in range(found.wanted // PAGE_ROWS + SPARE_PAGES - 1, -1, -1):
                 take(page)
                 found.notes += [note for note in page.notes if note not in found.notes]
                 more = page.cursor not in (None, cursor)
                 if found.full or not more or not pages_left:
-                    return found.close(more)
+                    return found.close(more, counted)
                 page = await self._read(source, ask, cursor := page.cursor)
         except NoneCould as none:
             found.fail(reasons(none.failures))

@@ -44,15 +44,13 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     def adding(self, batch: Batch, latest: bool) -> "Snapshot":
         known = {post.id for post in (*self.rows, *self.waiting) if post}
         new = [*self.waiting, *(post for post in batch.posts if post.id not in known)]
-        ready = len(new)
         if latest:
             new.sort(key=lambda post: int(post.id), reverse=True)
-            if batch.next and batch.reach:  # a page of nothing but reposts has no reach
-                ready = sum(int(post.id) >= batch.reach for post in new)
+        early = _too_early(new, batch) if latest and batch.next else set()
         return replace(
             self,
-            rows=(*self.rows, *new[:ready]),
-            waiting=tuple(new[ready:]),
+            rows=(*self.rows, *(post for post in new if post.id not in early)),
+            waiting=tuple(post for post in new if post.id in early),
             next=batch.next,
             notes=tuple(dict.fromkeys((*self.notes, *batch.notes))),
         )
@@ -205,6 +203,15 @@ class Searches:
         if snapshot.next and start <= len(snapshot.rows) < end:
             return replace(snapshot, rows=snapshot.rows + (None,) * (end - len(snapshot.rows)))
         return snapshot
+
+
+def _too_early(posts: list[Post], batch: Batch) -> set[str]:
+    """The IDs of posts that are older than their place, so that newer ones may yet follow."""
+    if batch.reach:
+        return {post.id for post in posts if int(post.id) < batch.reach}
+    # Reposts do not show how far a list has got, only that a post older than they is pinned.
+    newest = max((int(post.id) for post in batch.posts if post.reposted_by), default=0)
+    return {post.id for post in posts if int(post.id) < newest and not post.reposted_by}
 
 
 def _name(caller: Caller, what: str) -> str:

@@ -48,7 +48,7 @@ def sift(query: Query, rows: Iterable[Post], *, live: bool, hydrated: bool = Tru
     unproven: set[Term] = set()
     must_show = SHOWN_BY_POST if hydrated else SHOWN_BY_LINK
     for post in rows:
-        doubts = None if post.unavailable else check(query, post)
+        doubts = None if post.unavailable else check(query, post, live)
         if doubts is None:
             continue
         if is_stub(post) and (lacking := {term for term in doubts if term.kind in must_show}):

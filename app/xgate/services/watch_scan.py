@@ -7,7 +7,6 @@ import msgspec
 
 from xgate.config.tenants import Caller
 from xgate.model.faults import Fault, SourceFailure
-from xgate.model.matching import is_stub
 from xgate.model.post import Post
 from xgate.model.query import COUNTS, Query
 from xgate.model.watch import LOOK_BACK, id_at, moment_of_id
@@ -113,8 +112,7 @@ class Scanner:
         return scan
 
     def _open_with(self, batch: Batch, count: int) -> None:
-        posts = (post for post in batch.posts if not is_stub(post))
-        newest = sorted(posts, key=lambda post: int(post.id))[-count:]
+        newest = sorted(batch.posts, key=lambda post: int(post.id))[-count:]
         self._scan.posts += newest
         if newest and batch.live:
             # Everything from there up is delivered, so the watch can start there.
@@ -143,16 +141,16 @@ class Scanner:
 
     def _take(self, batch: Batch) -> None:
         scan = self._scan
-        # A stub would use up the one delivery of its post.
-        scan.posts += [p for p in batch.posts if int(p.id) >= scan.floor and not is_stub(p)]
+        scan.posts += [p for p in batch.posts if int(p.id) >= scan.floor]
         scan.backend = batch.backend
         scan.notes += [note for note in batch.notes if note not in scan.notes]
         self._partial |= batch.partial
-        self._reach = batch.reach
+        self._reach = batch.passed
 
     def _onward(self, batch: Batch) -> Position | None:
-        return None if batch.reach and batch.reach < self._scan.floor else batch.next
+        return None if batch.passed and batch.passed < self._scan.floor else batch.next
 
 
 def _listing(query: Query) -> Listing:
-    return Listing(query, latest=True, broaden=False)
+    # A stub would use up the one delivery of its post.
+    return Listing(query, latest=True, broaden=False, stubs=False)

@@ -29,6 +29,7 @@ from xgate.telemetry.context import Context
 from xgate.upstream.http import Http
 
 EDIT_CHECK_SECONDS = 3
+TOO_MANY = f"This key has {MOST_WATCHES} watches, the most allowed. Delete one first."
 
 
 class Summary(Record, frozen=True):
@@ -74,7 +75,7 @@ class Watches:
 
     async def delete(self, caller: Caller, name: str) -> None:
         if not await self._of(caller).delete(name):
-            raise _unknown(name)
+            raise _unknown(name, "action=list shows those that it has.")
 
     async def replay(self, caller: Caller, name: str) -> Delivery:
         _, watch = await self._define(caller, name, None)
@@ -82,8 +83,18 @@ class Watches:
 
     async def poll(self, caller: Caller, name: str, query: Query | None, limit: int) -> Delivery:
         stored, watch = await self._define(caller, name, query)
-        scan = await self._scan(caller, watch, limit)
-        polled_query = watch.query
+        # A new query is saved only after X has had the chance to refuse it.
+        unsaved = None if watch.opened else query
+        try:
+            scan = await self._scan(caller, watch, limit)
+        except (Fault, TimeoutError) as failure:
+            # After an outage it does stand, so that the next poll catches up from now.
+            while unsaved and not isinstance(failure, InvalidArgument):
+                if await self._write(caller, name, stored, watch):
+                    break
+                stored, watch = await self._define(caller, name, unsaved)
+            raise
+        polled_query = watch.query.lower()
         versions: dict[str, Post | None] = {}
         while True:
             watch = _after(watch, scan) if scan else watch
@@ -103,39 +114,40 @@ class Watches:
                 polled_at=self._context.now(),
             )
             try:
-                if await self._of(caller).write(name, stored, _to_store(name, watch)):
+                if await self._write(caller, name, stored, watch):
                     return delivery
             except StoreAway:
                 raise Unavailable(
                     "The gateway's store stopped answering, and this delivery may have been "
                     "recorded. Shortly, call again with action=replay, and then poll."
                 ) from None
-            stored, watch = await self._define(caller, name, None)
-            if watch.query != polled_query:
+            stored, watch = await self._define(caller, name, unsaved)
+            if watch.query.lower() != polled_query:
                 raise Unavailable("The watch's query was changed during this poll. Poll again.")
 
     def _of(self, caller: Caller) -> WatchStore:
         return WatchStore(self._store, caller.tenant, caller.key)
 
     async def _define(self, caller: Caller, name: str, query: Query | None) -> tuple[Stored, Watch]:
-        """The watch, made or changed first if `query` asks. It then stands even if a poll fails."""
-        while True:
-            stored = await self._of(caller).read(name)
-            watch = msgspec.json.decode(stored.state, type=Watch) if stored.state else None
-            if watch and (query is None or watch.query.lower() == str(query).lower()):
-                return stored, watch
-            if query is None:
-                raise _unknown(name)
-            # A changed query takes over from the last poll, so that the time since is not lost.
-            start = (watch and watch.polled_at) or self._context.now()
-            watch = _started(str(query), id_at(start) - LOOK_BACK, watch)
-            try:
-                if await self._of(caller).write(name, stored, new := _to_store(name, watch)):
-                    return new, watch
-            except TooManyWatches:
-                raise InvalidArgument(
-                    f"This key has {MOST_WATCHES} watches, the most allowed. Delete one first."
-                ) from None
+        """What is stored, and the watch as it would be with `query`. It writes nothing."""
+        stored = await self._of(caller).read(name)
+        watch = msgspec.json.decode(stored.state, type=Watch) if stored.state else None
+        if watch and (query is None or watch.query.lower() == str(query).lower()):
+            return stored, watch
+        if query is None:
+            raise _unknown(name, "Poll with a `query` to create it.")
+        if watch is None and len(await self._of(caller).summaries()) >= MOST_WATCHES:
+            raise InvalidArgument(TOO_MANY)
+        # A changed query takes over from the last poll, so that the time since is not lost.
+        start = (watch and watch.polled_at) or self._context.now()
+        return stored, _started(str(query), id_at(start) - LOOK_BACK, watch)
+
+    async def _write(self, caller: Caller, name: str, read: Stored, watch: Watch) -> bool:
+        """False if another call has written since `read`."""
+        try:
+            return await self._of(caller).write(name, read, _to_store(name, watch))
+        except TooManyWatches:
+            raise InvalidArgument(TOO_MANY) from None
 
     async def _scan(self, caller: Caller, watch: Watch, limit: int) -> Scan | None:
         """None when enough is pending already, which also bounds how much can be."""
@@ -221,5 +233,5 @@ def _deliveries(watch: Watch) -> int:
     return (watch.last.number or 0) if watch.last else 0
 
 
-def _unknown(name: str) -> NotFound:
-    return NotFound(f"This key has no watch named {shown(name)}. Give a `query` to create it.")
+def _unknown(name: str, advice: str) -> NotFound:
+    return NotFound(f"This key has no watch named {shown(name)}. {advice}")

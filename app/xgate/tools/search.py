@@ -109,8 +109,12 @@ def search_tools(searches: Searches, profiles: Profiles) -> list[AnyTool]:
             return found
         # Nothing at all: the account may not exist, which is `not_found`, or may be protected.
         with contextlib.suppress(Unavailable, RateLimited):
-            if (await profiles.read(call.caller, parse_handle(arguments.username))).protected:
+            profile = await profiles.read(call.caller, parse_handle(arguments.username))
+            if profile.protected:
                 return replace(found, notes=("The account is protected: its posts are hidden.",))
+            if profile.posts and found.live and arguments.freshness == "any":
+                note = f"X gave no posts, but the profile counts {profile.posts}. Try again later."
+                return replace(found, notes=(note,))
         return found
 
     return [

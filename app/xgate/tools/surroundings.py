@@ -1,5 +1,6 @@
 """get_thread, get_user and get_media: what surrounds a post."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta
@@ -19,6 +20,9 @@ from xgate.tools.posts import Detail, TweetArgument
 from xgate.tools.search import MOST_POSTS, PageNumber, Username
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
 
+_HANDLE_IN_LINK = re.compile(r"/(?!i/|web/)(\w{1,15})/status", re.ASCII | re.IGNORECASE)
+_INDEX_IN_LINK = re.compile(r"/[0-9]+/(?:photo|video)/([1-9])\b", re.IGNORECASE)
+
 HowMany = Annotated[int, Meta(ge=0, le=200, description="How many")]
 
 
@@ -36,7 +40,12 @@ class GetUser(Arguments, frozen=True):
 
 class GetMedia(Arguments, frozen=True):
     tweet: TweetArgument
-    index: Annotated[int, Meta(ge=1, description="Which of its media")] = 1
+    index: Annotated[int, Meta(ge=1, description="Which one; else the link's, or 1")] | None = None
+
+    @property
+    def chosen(self) -> int:
+        linked = _INDEX_IN_LINK.search(self.tweet)
+        return self.index or (int(linked[1]) if linked else 1)
 
 
 class ThreadPage(Record, frozen=True):
@@ -54,8 +63,15 @@ def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) 
 
     async def get_thread(call: Call, arguments: GetThread) -> ThreadPage:
         reference, page = parse_reference(arguments.tweet), arguments.page
+        linked = _HANDLE_IN_LINK.search(arguments.tweet)
+        handle = linked[1] if linked else None
         thread = await threads.read(
-            call.caller, reference, arguments.replies, arguments.quotes, renew=page == 1
+            call.caller,
+            reference,
+            arguments.replies,
+            arguments.quotes,
+            renew=page == 1,
+            handle=handle,
         )
         return _page_of(thread, arguments)
 
@@ -71,13 +87,13 @@ def surrounding_tools(threads: Threads, profiles: Profiles, pictures: Pictures) 
         return profiles.at_hand(caller, parse_handle(arguments.username))
 
     def media_at_hand(caller: Caller, arguments: GetMedia) -> Image | None:
-        return pictures.at_hand(caller, parse_reference(arguments.tweet), arguments.index)
+        return pictures.at_hand(caller, parse_reference(arguments.tweet), arguments.chosen)
 
     async def get_user(call: Call, arguments: GetUser) -> Profile:
         return await profiles.read(call.caller, parse_handle(arguments.username))
 
     async def get_media(call: Call, arguments: GetMedia) -> Image:
-        return await pictures.read(call.caller, parse_reference(arguments.tweet), arguments.index)
+        return await pictures.read(call.caller, parse_reference(arguments.tweet), arguments.chosen)
 
     return [
         Tool(

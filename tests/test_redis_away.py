@@ -1,5 +1,8 @@
 """Reads go on while Redis is stopped, frozen or full, and the gateway heals by itself."""
 
+import asyncio
+import time
+
 import pytest
 
 from tests.support.replicas import eventually
@@ -78,3 +81,15 @@ async def test_a_cache_redis_holds_the_posts_and_may_fail_alone(world, redis_url
     own_redis.stop()
     assert await replica.client().outcome("get_tweet", tweet=x.add().id) == "ok"
     assert await replica.metric("xgate_store_up", store="state") == 1
+
+
+async def test_a_pause_of_the_replica_is_not_blamed_on_redis(world, own_redis):
+    replica = await world.start()
+    store = replica.gateway.core.state
+    await store.check()
+    own_redis.freeze()
+    reply = store.command("PING")
+    await asyncio.sleep(0.01)
+    asyncio.get_running_loop().call_soon(time.sleep, 0.6)  # no clock can be moved to block a loop
+    asyncio.get_running_loop().call_later(0.001, own_redis.thaw)
+    assert await reply == b"PONG"

@@ -1,6 +1,7 @@
 """The one door to a Redis: a deadline on every trip, and a breaker that heals by itself."""
 
 import asyncio
+import contextlib
 import hashlib
 from collections.abc import Awaitable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ Argument = str | bytes | int | float
 Command = tuple[Argument, ...]
 
 MOST_WAIT = 0.5
+LAST_WAIT = 0.1  # the part of it that starts only once the rest has passed
 PROBE_EVERY = 0.25
 SWEEP_EVERY = 60
 
@@ -98,7 +100,7 @@ class Store:
         from redis.exceptions import NoScriptError, RedisError
 
         try:
-            async with asyncio.timeout(MOST_WAIT if self.durable else None):
+            async with _Deadline() if self.durable else contextlib.nullcontext():
                 replies = await self._exchange(client, commands)
                 if not any(isinstance(reply, Exception) for reply in replies):
                     return replies
@@ -152,6 +154,21 @@ class Store:
                 continue
             self.away = False
         self._context.log.info("store_back", store=self.name)
+
+
+class _Deadline:
+    """Ends in two steps, so that a pause of this process is not taken for Redis's silence."""
+
+    async def __aenter__(self) -> None:
+        loop, self._timeout = asyncio.get_running_loop(), asyncio.timeout(None)
+        await self._timeout.__aenter__()
+        self._first_step = loop.call_later(
+            MOST_WAIT - LAST_WAIT, lambda: self._timeout.reschedule(loop.time() + LAST_WAIT)
+        )
+
+    async def __aexit__(self, *error: Any) -> None:
+        self._first_step.cancel()
+        await self._timeout.__aexit__(*error)
 
 
 class _NoAnswer(Exception):

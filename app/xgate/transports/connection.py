@@ -20,13 +20,13 @@ class _JoinedWrites:
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
         self._transport = transport
         self._call_soon = loop.call_soon
-        self._unsent = b""
+        self._unsent: list[bytes] = []
         self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
         if not self._unsent:
             self._call_soon(self._send)
-        self._unsent += data
+        self._unsent.append(data)
 
     def close(self) -> None:
         self._send()
@@ -36,6 +36,6 @@ class _JoinedWrites:
         return getattr(self._transport, name)
 
     def _send(self) -> None:
-        data, self._unsent = self._unsent, b""
-        if data and not self.is_closing():
-            self._transport.write(data)
+        parts, self._unsent = self._unsent, []
+        if parts and not self.is_closing():
+            self._transport.writelines(parts)

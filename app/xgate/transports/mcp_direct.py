@@ -19,7 +19,6 @@ from xgate.tools.dispatcher import Answer, Dispatcher
 from xgate.transports.mcp_results import encode, result_fields
 
 LEGACY = frozenset({None, *(revision.encode() for revision in HANDSHAKE_PROTOCOL_VERSIONS)})
-REPLY = b'{"jsonrpc":"2.0","id":%b,"result":{%b%b}}'
 LONGEST_META = 4096
 
 
@@ -71,7 +70,8 @@ class DirectLane:
 
     def reply(self, call: ToolCall, answer: Answer | Fault, revision: bytes | None) -> bytes:
         era = b"" if revision in LEGACY else self._modern_fields
-        return REPLY % (encode(call.id), result_fields(answer), era)
+        opening = b'{"jsonrpc":"2.0","id":%b,"result":{' % encode(call.id)
+        return b"".join((opening, *result_fields(answer), era, b"}}"))
 
 
 def _sdk_accepts(

@@ -57,7 +57,9 @@ def mcp_server(dispatcher: Dispatcher, identify: Callable[[Request], Awaitable[C
         except Fault as fault:
             answer = fault
         # The SDK checks a plain dict just as well, and a model would only be dumped to one.
-        return msgspec.json.decode(b'{%b,"resultType":"complete"}' % result_fields(answer))
+        return msgspec.json.decode(
+            b"".join((b'{"resultType":"complete",', *result_fields(answer), b"}"))
+        )
 
     server: Server = Server(
         "xgate",

@@ -68,10 +68,13 @@ class DirectLane:
             and self._sdk_accepts(tool.name, bytes(meta), revision, method[:200], name[:200])
         )
 
-    def reply(self, call: ToolCall, answer: Answer | Fault, revision: bytes | None) -> bytes:
+    def reply(
+        self, call: ToolCall, answer: Answer | Fault, revision: bytes | None
+    ) -> tuple[bytes, ...]:
+        """The JSON-RPC response, in pieces."""
         era = b"" if revision in LEGACY else self._modern_fields
         opening = b'{"jsonrpc":"2.0","id":%b,"result":{' % encode(call.id)
-        return b"".join((opening, *result_fields(answer), era, b"}}"))
+        return opening, *result_fields(answer), era, b"}}"
 
 
 def _sdk_accepts(

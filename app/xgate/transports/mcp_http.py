@@ -9,12 +9,13 @@ from starlette.types import Receive, Scope, Send
 
 from xgate.config.tenants import Caller
 from xgate.model.faults import Fault, Unauthorized
+from xgate.model.image import Image
 from xgate.store.admission import Admission
 from xgate.tools.dispatcher import Dispatcher
 from xgate.transports.guard import Headers, replaying
 from xgate.transports.mcp_direct import DirectLane, ToolCall, tool_call_in
 from xgate.transports.mcp_server import Request, mcp_server
-from xgate.transports.replies import fault_headers, send_json
+from xgate.transports.replies import JSON, fault_headers, send_json
 
 ACCEPT_BOTH = (b"accept", b"application/json, text/event-stream")
 JSON_TYPES = frozenset(
@@ -65,10 +66,14 @@ class McpEndpoint:
         except Unauthorized:
             raise  # the guard's to answer, with HTTP 401
         except Fault as fault:
-            reply = self._direct.reply(call, fault, revision)
+            reply = b"".join(self._direct.reply(call, fault, revision))
             await send_json(send, 200, reply, fault_headers(fault))
+            return
+        pieces = self._direct.reply(call, answer, revision)
+        if isinstance(answer, Image):
+            await _send_unjoined(send, pieces)
         else:
-            await send_json(send, 200, self._direct.reply(call, answer, revision))
+            await send_json(send, 200, b"".join(pieces))
 
     async def _pass_to_sdk(
         self,
@@ -88,6 +93,15 @@ class McpEndpoint:
         scope = {**scope, "headers": [*kept, ACCEPT_BOTH], "caller": caller}
         lane = self._streaming if streams else self._plain
         await lane.handle_request(scope, receive, send)
+
+
+async def _send_unjoined(send: Send, pieces: tuple[bytes, ...]) -> None:
+    """For a picture, which takes longer to copy into one body than to send."""
+    headers = [JSON, (b"content-length", b"%d" % sum(map(len, pieces)))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    for piece in pieces:
+        await send({"type": "http.response.body", "body": piece, "more_body": True})
+    await send({"type": "http.response.body"})
 
 
 async def _caller_of(request: Request) -> Caller:

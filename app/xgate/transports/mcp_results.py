@@ -15,7 +15,7 @@ OPENING = encode({"notice": NOTICE})[:-1]
 def result_fields(answer: Answer | Fault) -> tuple[bytes, ...]:
     """The members of the result's JSON object, without its braces, so that more can be added.
 
-    They come in pieces, so that a large result is copied only once, when the reply is joined.
+    They come in pieces, so that a large result need not be copied again and again.
     """
     if isinstance(answer, bytes):
         # Some clients show the model only the text, and others only the structured content.
@@ -29,11 +29,11 @@ def result_fields(answer: Answer | Fault) -> tuple[bytes, ...]:
         )
     if isinstance(answer, Image):
         about = {"notice": NOTICE} | msgspec.to_builtins(answer)
-        data = about.pop("data").encode()  # base64, which needs no escapes
+        del about["data"]
         return (
             b'"content":[{"type":"text","text":%b},' % encode(encode(about).decode()),
             b'{"type":"image","mimeType":%b,"data":"' % encode(answer.mime_type),
-            data,
+            answer.data_bytes,  # base64, which needs no escapes
             b'"}],"isError":false',
         )
     blocks = [{"type": "text", "text": f"{answer.code}: {answer.message}"}]

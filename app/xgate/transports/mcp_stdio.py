@@ -99,7 +99,7 @@ class _Pipes:
             answer = await self._dispatcher.call(caller, call.params.name, call.params.arguments)
         except Fault as fault:
             answer = fault
-        self._send(self._direct.reply(call, answer, self._revision) + b"\n")
+        self._send(b"".join((*self._direct.reply(call, answer, self._revision), b"\n")))
 
     def _follow(self, line: bytes) -> None:
         """Notes what a line to or from the SDK means for the open requests."""

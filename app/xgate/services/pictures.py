@@ -22,7 +22,7 @@ from xgate.upstream.http import Http
 
 MOST_BYTES = 700_000  # in base64 it stays under the 1 MB that clients allow a result
 LONGEST_ALT = 2000
-MEMORY_BYTES = 16 * 2**20
+MEMORY_BYTES = 8 * 2**20
 
 
 class Pictures:
@@ -88,4 +88,4 @@ def _pictures_in(post: Post) -> tuple[Media, ...]:
 
 
 def _size_of(image: Image) -> int:
-    return len(image.data) + LONGEST_ALT
+    return 2 * len(image.data) + LONGEST_ALT  # as text, and as bytes

@@ -17,6 +17,7 @@ from xgate.store.cache import Cache, Entry
 from xgate.store.redis import Store
 from xgate.telemetry.context import Context
 
+MEMORY_BYTES = 8 * 2**20
 STALE_SECONDS = 3600
 UNSETTLED_SECONDS = 60  # the longest life of a `not_found`, or of a post with text missing
 SOURCES_PART = 0.9  # of the call's deadline; the rest is for finding a stale copy
@@ -55,7 +56,7 @@ class Posts:
         self._links = links
         self._context = context
         self._own = own
-        self._cache = Cache("post", Known, store, context)
+        self._cache = Cache("post", Known, store, context, MEMORY_BYTES)
 
     def at_hand(self, caller: Caller, reference: str | ShortLink) -> Post | None:
         """What `read` gives by default, if memory has it and there is nothing to add to it."""

@@ -17,7 +17,8 @@ from xgate.telemetry.context import Context
 T = TypeVar("T")
 
 MEMORY_SECONDS = 3  # how long another replica's change can go unseen
-MEMORY_BYTES = 16 * 2**20  # of JSON; the objects take about twice that
+# Of JSON. The objects take up to four times that, since one emoji widens a whole string.
+MEMORY_BYTES = 2 * 2**20
 LEASE_SECONDS = 2
 FIRST_POLL, SLOWEST_POLL = 0.01, 0.05
 
@@ -70,15 +71,22 @@ class Cache(Generic[T]):
     With the embedded store, or while Redis is away, memory alone holds the entries.
     """
 
-    def __init__(self, name: str, kind: type[T], store: Store, context: Context) -> None:
+    def __init__(
+        self,
+        name: str,
+        kind: type[T],
+        store: Store,
+        context: Context,
+        memory_bytes: int = MEMORY_BYTES,
+    ) -> None:
         self._name = name
         self._store = store
         self._now = context.now
         self._background = context.background
         self._decoder = msgspec.json.Decoder(Entry[kind])  # type: ignore[valid-type]
         # Small entries count as an equal part of the whole, which bounds their number too.
-        self._least_size = MEMORY_BYTES // context.settings.cache_max_entries
-        self._memory: FIFOCache[str, _Held[T]] = FIFOCache(MEMORY_BYTES, lambda held: held.size)
+        self._least_size = memory_bytes // context.settings.cache_max_entries
+        self._memory: FIFOCache[str, _Held[T]] = FIFOCache(memory_bytes, lambda held: held.size)
         self._flights: dict[tuple[str, int], asyncio.Task[Entry[T]]] = {}
         self._reads = {
             tier: context.metrics.cache_reads.labels(name, tier)
@@ -199,7 +207,7 @@ class Cache(Generic[T]):
         return entry
 
     def _hold(self, name: str, entry: Entry[T], size: int) -> None:
-        size = min(max(size, self._least_size), MEMORY_BYTES)
+        size = min(max(size, self._least_size), int(self._memory.maxsize))
         self._memory[name] = _Held(entry, size, self._now() + MEMORY_SECONDS)
 
 

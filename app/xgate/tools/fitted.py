@@ -8,7 +8,7 @@ from xgate.model.record import Record
 from xgate.tools.fitting import fit
 from xgate.tools.table import Arguments
 
-MOST_BYTES = 4 * 2**20
+MOST_BYTES = 2 * 2**20
 KEY_BYTES = 2000  # about the most that a version and the arguments take
 
 

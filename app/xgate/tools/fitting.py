@@ -16,7 +16,7 @@ from xgate.model.record import Record
 # Of 25,000 characters, the rest is for the notice that MCP adds.
 MOST_CHARACTERS = 24_850
 SHORTEST_CUT = 280
-REMEMBERED_BYTES = 4 * 2**20
+REMEMBERED_BYTES = 2 * 2**20
 
 CUT_NOTE = (
     "Text was cut to fit. For the rest of a post that has `next_offset`, "

@@ -38,7 +38,7 @@ async def run(bench):
             late < min(MOST, early * NOISE),
         )
 
-        for _ in range(30 if bench.quick else 400):  # enough of each to fill its cache
+        for _ in range(30 if bench.quick else 200):  # enough of each to fill its cache
             world.x.posts.clear()
             for tool, arguments in [
                 ("search_tweets", new.search(30, 1500)),

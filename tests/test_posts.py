@@ -4,8 +4,9 @@ import asyncio
 import json
 
 import pytest
+from aiohttp import web
 
-from tests.standins.shapes import FakePost, as_fxtwitter
+from tests.standins.shapes import FakePost, as_fxtwitter, as_syndication
 from tests.standins.x import json_reply
 from tests.support.replicas import eventually
 from xgate.services import post_sources, posts
@@ -114,6 +115,16 @@ async def test_a_completion_shorter_than_the_opening_is_not_believed(client, x):
     result = await client.call("get_tweet", tweet=post.id)
     assert result["truncated"]
     assert len(result["text"]) > 200
+
+
+async def test_half_an_emoji_does_not_cost_the_post(client, x):
+    post = x.add("Cut at ?")
+
+    async def cut(_):
+        return web.json_response(as_syndication(post) | {"text": "Cut at \ud83d"})
+
+    x.faults = {"syndication": cut, "fxtwitter": 500}
+    assert (await client.call("get_tweet", tweet=post.id))["text"] == "Cut at \ufffd"
 
 
 async def test_a_bare_tombstone_is_not_taken_for_a_deletion(client, x):

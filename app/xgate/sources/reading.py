@@ -29,6 +29,8 @@ LOST_QUOTE = "This post quotes another, which cannot be read."
 
 _WEB_URL = re.compile(r"https?://[^\s/\x00-\x1f][^\s\x00-\x1f]{0,8000}", re.IGNORECASE)
 _CHALLENGE = re.compile(rb"challenge-platform|challenge-form|<title>Just a moment")
+# An escaped backslash and a whole surrogate pair are matched only to be stepped over.
+_HALF_A_CHARACTER = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _GONE = {
     "deleted": "was deleted",
     "protected": "is from a protected account, so only its followers can read it",
@@ -47,8 +49,16 @@ def refuse_if_blocked(reply: Reply) -> None:
 
 def json_object(reply: Reply) -> Json | None:
     """The reply's body, or None if that is not a JSON object."""
+    found = _decoded(reply.body)
+    if found is None and reply.body.lstrip().startswith(b"{"):
+        # A text cut in the middle of an emoji must not cost the whole reply.
+        return _decoded(_HALF_A_CHARACTER.sub(lambda m: rb"\ufffd" if m[1] else m[0], reply.body))
+    return found
+
+
+def _decoded(body: bytes) -> Json | None:
     try:
-        return msgspec.json.decode(reply.body, type=Json)
+        return msgspec.json.decode(body, type=Json)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
 

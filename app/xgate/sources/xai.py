@@ -40,8 +40,6 @@ _NO_CREDIT = re.compile(rb"all available credits|spending.limit|free-usage-exhau
 _BAD_KEY = re.compile(rb"incorrect api key|invalid.api.key|bad-credentials", re.I)
 _DONE = re.compile(rb"^data: ?\[DONE\]\r?$", re.MULTILINE)
 _EVENT_END = re.compile(rb"\n\r?\n")
-# An escaped backslash and a whole surrogate pair are matched only to be stepped over.
-_HALF_A_CHARACTER = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _MODEL_NAME = re.compile(r"[\w.:/-]{1,80}", re.ASCII)
 
 
@@ -176,11 +174,7 @@ def salvage(stream: bytes) -> Answer | None:
 
 def mended_json(data: bytes) -> Json:
     """A JSON object, or an empty one. Half a character must not lose a paid answer."""
-    if (found := json_object(Reply(200, data))) is None and data.lstrip().startswith(b"{"):
-        text = data.decode(errors="replace")
-        text = _HALF_A_CHARACTER.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
-        found = json_object(Reply(200, text.encode()))
-    return found or {}
+    return json_object(Reply(200, data.decode(errors="replace").encode())) or {}
 
 
 def cost_of(value: object, worked: bool) -> int | None:

@@ -93,3 +93,11 @@ async def test_a_pause_of_the_replica_is_not_blamed_on_redis(world, own_redis):
     asyncio.get_running_loop().call_soon(time.sleep, 0.6)  # no clock can be moved to block a loop
     asyncio.get_running_loop().call_later(0.001, own_redis.thaw)
     assert await reply == b"PONG"
+
+
+async def test_an_outage_is_noticed_with_no_calls(world, own_redis, monkeypatch):
+    monkeypatch.setattr("xgate.store.redis.CHECK_EVERY", 0.01)
+    replica = await world.start()
+    own_redis.stop()
+    await eventually(lambda: replica.logs("store_away"))
+    assert await replica.metric("xgate_store_up") == 0

@@ -15,19 +15,19 @@ from xgate.config.tenants import Caller
 from xgate.model.clock import Clock
 from xgate.model.faults import Unauthorized
 from xgate.services.account.parts import Accounts
-from xgate.services.citations import Citations
-from xgate.services.company_health import check_company
-from xgate.services.credentials import local_tenant
 from xgate.services.directory import Directory
-from xgate.services.grok import GrokSearch
 from xgate.services.health import Checkup, Doctor
 from xgate.services.links import Links
-from xgate.services.paid import Paid
-from xgate.services.paid_health import PaidHealth
+from xgate.services.paid.citations import Citations
+from xgate.services.paid.credentials import local_tenant
+from xgate.services.paid.grok import GrokSearch
+from xgate.services.paid.health import PaidHealth
+from xgate.services.paid.parts import Paid
 from xgate.services.post_sources import PostSources
 from xgate.services.posts import Posts
 from xgate.services.requirements import check_tenants
-from xgate.services.research import Research
+from xgate.services.research.parts import Research
+from xgate.services.sign_in.company_health import check_company
 from xgate.store.admission import Admission
 from xgate.store.allowances import Allowances
 from xgate.store.redis import Store
@@ -172,7 +172,7 @@ async def open_http_app(gateway: Gateway, address: str) -> AsyncIterator["ASGIAp
     # Imported here because the MCP SDK is slow to import, and most commands do not need it.
     from starlette.routing import BaseRoute
 
-    from xgate.services.grants import Grants
+    from xgate.services.sign_in.grants import Grants
     from xgate.transports.approval_page import approval_routes
     from xgate.transports.guard import Guard
     from xgate.transports.home import home_route
@@ -186,6 +186,8 @@ async def open_http_app(gateway: Gateway, address: str) -> AsyncIterator["ASGIAp
     core.state.open()
     core.standby.open()
     core.http.open()
+    for store in {core.state, core.cache}:
+        store.keep_checking()
 
     pages = Pages()
     routes: list[BaseRoute] = [home_route(context.settings, pages)]

@@ -82,7 +82,7 @@ async def test_a_mistake_gets_one_line_that_names_it(world, real_redis):
 
 
 async def test_every_replica_shows_the_tenants_whole_spend(world, xai, monkeypatch):
-    monkeypatch.setattr("xgate.services.usage.GAUGES_EVERY", 0.05)
+    monkeypatch.setattr("xgate.services.paid.usage.GAUGES_EVERY", 0.05)
     client, _ = await two_clients(world, world.key(scopes=GROK))
     await client.call("grok_x_search", query="q")
     one, two = world.replicas

@@ -325,7 +325,7 @@ async def test_a_rate_limit_rests_that_tenant_alone_until_it_resets(world, x, x_
 
 
 async def test_a_search_that_came_too_soon_is_tried_again(world, x, client, monkeypatch):
-    monkeypatch.setattr("xgate.services.x_api_meter.PAUSES", (0, 0))
+    monkeypatch.setattr("xgate.services.paid.x_api_meter.PAUSES", (0, 0))
     post, reset = x.add("tea"), int(time.time()) + 600
     answers(x, 429, {}, times=2, x_rate_limit_remaining=298, x_rate_limit_reset=reset)
     found = await client.call("search_tweets", query="tea", freshness="year")

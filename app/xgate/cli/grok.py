@@ -23,7 +23,7 @@ def login(
 
     from xgate.config.settings import load_settings
     from xgate.model.faults import SourceFailure
-    from xgate.services.grok_cli import GrokCli
+    from xgate.services.paid.grok_cli import GrokCli
 
     cli = GrokCli(os.environ, load_settings())
     try:

@@ -15,8 +15,8 @@ from xgate.model.faults import (
     SourceUnreachable,
     SourceUnsure,
 )
-from xgate.services.finder import INDEXES
-from xgate.services.fxtwitter_live import KNOWN_HANDLE, SEARCH
+from xgate.services.research.finder import INDEXES
+from xgate.services.research.fxtwitter_live import KNOWN_HANDLE, SEARCH
 from xgate.sources import fxtwitter, media, profile_page, syndication, tco, web_index
 from xgate.sources import fxtwitter_lists as lists
 from xgate.store.allowances import Allowances

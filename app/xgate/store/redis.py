@@ -20,6 +20,7 @@ Command = tuple[Argument, ...]
 MOST_WAIT = 0.5
 LAST_WAIT = 0.1  # the part of it that starts only once the rest has passed
 PROBE_EVERY = 0.25
+CHECK_EVERY = 15
 SWEEP_EVERY = 60
 
 # For scripts to start with. Replicas' clocks differ, so limits run on Redis's.
@@ -81,6 +82,11 @@ class Store:
     async def check(self) -> None:
         """Raises StoreAway unless Redis takes a write."""
         await self.command(*self._probe_command())
+
+    def keep_checking(self) -> None:
+        """Finds an outage, and so raises its alert, even while no call comes."""
+        if self.durable:
+            self._context.background.every(CHECK_EVERY, self.check)
 
     async def close(self) -> None:
         if self._client is not None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from xgate.model import grok
 from xgate.model.clock import Clock
 from xgate.model.grok import GrokResult, Question
-from xgate.services.grok import GrokSearch
+from xgate.services.paid.grok import GrokSearch
 from xgate.tools.fitting import MOST_CHARACTERS, encode, in_detail
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
 

@@ -1,6 +1,6 @@
 """The tools that find posts and read around them."""
 
-from xgate.services.research import Research
+from xgate.services.research.parts import Research
 from xgate.tools.search import search_tools
 from xgate.tools.surroundings import surrounding_tools
 from xgate.tools.table import AnyTool

@@ -13,9 +13,9 @@ from xgate.model.post import Post
 from xgate.model.query import Query, Term, parse_query
 from xgate.model.record import Record
 from xgate.model.reference import parse_handle
-from xgate.services.finder import Listing
-from xgate.services.profiles import Profiles
-from xgate.services.searches import Found, Searches
+from xgate.services.research.finder import Listing
+from xgate.services.research.profiles import Profiles
+from xgate.services.research.searches import Found, Searches
 from xgate.tools.fitted import Fitted
 from xgate.tools.fitting import in_detail
 from xgate.tools.posts import Detail

@@ -11,9 +11,9 @@ from xgate.model.post import Post
 from xgate.model.profile import Profile
 from xgate.model.record import Record
 from xgate.model.reference import parse_handle, parse_reference
-from xgate.services.pictures import Pictures
-from xgate.services.profiles import Profiles
-from xgate.services.threads import Thread, Threads
+from xgate.services.research.pictures import Pictures
+from xgate.services.research.profiles import Profiles
+from xgate.services.research.threads import Thread, Threads
 from xgate.tools.fitted import Fitted
 from xgate.tools.fitting import in_detail
 from xgate.tools.posts import Detail, TweetArgument

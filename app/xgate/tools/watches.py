@@ -8,7 +8,7 @@ from xgate.model.faults import InvalidArgument
 from xgate.model.post import Post
 from xgate.model.query import parse_query
 from xgate.model.record import Record
-from xgate.services.watches import Summary, Watches
+from xgate.services.research.watches import Summary, Watches
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
 
 LONGEST_NAME = 64

@@ -9,7 +9,7 @@ from xgate.config.settings import LOOPBACK_NAMES, Settings
 from xgate.config.tenants import Caller
 from xgate.model.faults import ForbiddenOrigin, TooLarge, Unauthorized, UnknownHost
 from xgate.services.directory import Directory
-from xgate.services.grants import ACCESS_PREFIX, Grants
+from xgate.services.sign_in.grants import ACCESS_PREFIX, Grants
 from xgate.transports.sign_in import paths
 
 MOST_BODY = 256 * 1024

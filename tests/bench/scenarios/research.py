@@ -10,7 +10,7 @@ from tests.standins.fxtwitter import png
 from tests.standins.research import Scene
 from tests.support.client import LEGACY
 from xgate.config.settings import SOURCES
-from xgate.services.pictures import MOST_BYTES
+from xgate.services.research.pictures import MOST_BYTES
 
 
 class Inputs:

@@ -14,8 +14,8 @@ from starlette.routing import Route
 
 from xgate.model.faults import Fault, ForbiddenOrigin, InvalidArgument
 from xgate.model.grant import CALLBACK, AccessRequest, Grant, SignInRefused
-from xgate.services.company import Company
-from xgate.services.grants import Grants
+from xgate.services.sign_in.company import Company
+from xgate.services.sign_in.grants import Grants
 from xgate.sources.openid import Visit
 from xgate.store.sign_in import Attempts, Records
 from xgate.telemetry.logs import Log

@@ -33,7 +33,7 @@ from xgate.model.grant import (
     SignInRefused,
     Tokens,
 )
-from xgate.services.grants import DAY, Grants
+from xgate.services.sign_in.grants import DAY, Grants
 from xgate.store.redis import Store
 from xgate.store.sign_in import Records
 from xgate.transports.sign_in import redirects

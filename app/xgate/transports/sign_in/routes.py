@@ -2,8 +2,8 @@
 
 from starlette.routing import Route
 
-from xgate.services.company import Company
-from xgate.services.grants import Grants
+from xgate.services.sign_in.company import Company
+from xgate.services.sign_in.grants import Grants
 from xgate.store.redis import Store
 from xgate.store.sign_in import Attempts
 from xgate.telemetry.context import Context

@@ -12,8 +12,8 @@ from xgate.config.settings import Settings
 from xgate.config.tenants import Grok, digest_of
 from xgate.model.faults import SourceFailure, SourceUnreachable
 from xgate.model.grok import Answer, Question
-from xgate.services.grok_api import no_answer
-from xgate.services.grok_runs import OnStage
+from xgate.services.paid.grok_api import no_answer
+from xgate.services.paid.grok_runs import OnStage
 from xgate.sources import grok_cli
 from xgate.upstream import process
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from xgate.config.tenants import Caller
 from xgate.model.faults import InvalidArgument, no_source_could
 from xgate.model.post import Post
-from xgate.services.finder import Batch, Finder, Listing, Position
-from xgate.services.live import COULD_NOT
+from xgate.services.research.finder import Batch, Finder, Listing, Position
+from xgate.services.research.live import COULD_NOT
 from xgate.store import keys
 from xgate.store.cache import Cache, Entry
 from xgate.store.redis import Store

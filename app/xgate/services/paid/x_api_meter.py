@@ -15,7 +15,7 @@ from xgate.model.faults import (
     SourceThrottled,
     SourceUnreachable,
 )
-from xgate.services.credentials import credential
+from xgate.services.paid.credentials import credential
 from xgate.sources import x_api
 from xgate.store.ledger import Ledger
 from xgate.telemetry.context import Context

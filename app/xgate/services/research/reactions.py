@@ -8,9 +8,9 @@ from xgate.model.faults import Fault, SourceFailure
 from xgate.model.page import Page
 from xgate.model.post import Post
 from xgate.model.query import Query, Term
-from xgate.services.in_turn import NoneCould, first_answer, reasons
-from xgate.services.live import LiveSource, LiveSources
 from xgate.services.posts import Posts
+from xgate.services.research.in_turn import NoneCould, first_answer, reasons
+from xgate.services.research.live import LiveSource, LiveSources
 from xgate.telemetry.context import Context
 
 PAGE_ROWS = 20  # what a page holds, however many were asked for

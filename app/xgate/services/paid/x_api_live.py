@@ -21,8 +21,8 @@ from xgate.model.post import Post
 from xgate.model.profile import Profile
 from xgate.model.query import Query, Term
 from xgate.model.reference import created_at_of
-from xgate.services.x_api_meter import XApiMeter, skipped
-from xgate.services.x_api_posts import XApiPosts
+from xgate.services.paid.x_api_meter import XApiMeter, skipped
+from xgate.services.paid.x_api_posts import XApiPosts
 from xgate.sources import x_api
 from xgate.sources.x_api_replies import parse_list, parse_profile
 from xgate.store import keys

@@ -7,8 +7,8 @@ from xgate.model.faults import Fault
 from xgate.model.page import Page
 from xgate.model.post import Post
 from xgate.model.query import Query, Term
-from xgate.services.in_turn import PATIENCE
-from xgate.services.live import COULD_NOT, LiveSources
+from xgate.services.research.in_turn import PATIENCE
+from xgate.services.research.live import COULD_NOT, LiveSources
 from xgate.telemetry.context import Context
 
 MOST_PAGES = 3

@@ -10,7 +10,7 @@ from xgate.model.faults import Fault, SourceFailure
 from xgate.model.post import Post
 from xgate.model.query import COUNTS, Query
 from xgate.model.watch import LOOK_BACK, id_at, moment_of_id
-from xgate.services.finder import Batch, Finder, Listing, Position
+from xgate.services.research.finder import Batch, Finder, Listing, Position
 from xgate.telemetry.context import Context
 
 MOST_PAGES = 25

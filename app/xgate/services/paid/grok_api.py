@@ -14,8 +14,8 @@ from xgate.model.faults import (
     Unavailable,
 )
 from xgate.model.grok import Answer, NoAnswer, Question
-from xgate.services.credentials import credential
-from xgate.services.grok_runs import OnStage
+from xgate.services.paid.credentials import credential
+from xgate.services.paid.grok_runs import OnStage
 from xgate.sources import xai
 from xgate.telemetry.context import Context
 from xgate.upstream.exchange import Reply

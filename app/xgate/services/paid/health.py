@@ -19,10 +19,10 @@ from xgate.model.faults import (
     StoreAway,
 )
 from xgate.model.money import to_ticks
-from xgate.services import grok_health
-from xgate.services.credentials import how_to_set
 from xgate.services.directory import Directory
-from xgate.services.paid import Paid
+from xgate.services.paid import grok_health
+from xgate.services.paid.credentials import how_to_set
+from xgate.services.paid.parts import Paid
 from xgate.services.probes import READY
 from xgate.sources import x_api
 from xgate.sources.x_api_replies import parse_posts

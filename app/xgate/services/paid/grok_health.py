@@ -7,8 +7,8 @@ from xgate.config.tenants import Grok, Tenant
 from xgate.model.check import OK, Check
 from xgate.model.faults import BudgetExhausted, LoginRequired, SourceFailure
 from xgate.model.money import dollars, to_ticks
-from xgate.services.credentials import credential, how_to_set
-from xgate.services.grok_cli import GrokCli
+from xgate.services.paid.credentials import credential, how_to_set
+from xgate.services.paid.grok_cli import GrokCli
 from xgate.sources import grok_cli, xai
 from xgate.upstream.http import Http
 

@@ -23,7 +23,7 @@ async def check_company(directory: Directory, http: Http, context: Context) -> l
     if unset := ", ".join(variable_name(n) for n in NEEDED if getattr(settings, n) is None):
         return [Check(NAME, "down", "it is only partly set up", f"Set {unset}.")]
 
-    from xgate.services.company import Company  # its cryptography is slow to import
+    from xgate.services.sign_in.company import Company  # its cryptography is slow to import
 
     try:
         async with asyncio.timeout(SECONDS):

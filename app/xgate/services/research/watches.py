@@ -19,9 +19,9 @@ from xgate.model.post import Post
 from xgate.model.query import Query, parse_query
 from xgate.model.record import Record
 from xgate.model.watch import EDIT_WINDOW, LOOK_BACK, Memory, id_at
-from xgate.services.finder import Finder
-from xgate.services.live import COULD_NOT
-from xgate.services.watch_scan import Resume, Scan, Scanner
+from xgate.services.research.finder import Finder
+from xgate.services.research.live import COULD_NOT
+from xgate.services.research.watch_scan import Resume, Scan, Scanner
 from xgate.sources import syndication
 from xgate.store.redis import Store
 from xgate.store.watches import MOST_WATCHES, Stored, TooManyWatches, WatchStore

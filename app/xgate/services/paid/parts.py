@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from xgate.services.directory import Directory
-from xgate.services.grok_api import GrokApi
-from xgate.services.grok_cli import GrokCli
-from xgate.services.grok_runs import Backend, GrokRuns
-from xgate.services.usage import Usage
-from xgate.services.x_api_live import XApiLive
-from xgate.services.x_api_meter import XApiMeter
-from xgate.services.x_api_posts import XApiPosts
+from xgate.services.paid.grok_api import GrokApi
+from xgate.services.paid.grok_cli import GrokCli
+from xgate.services.paid.grok_runs import Backend, GrokRuns
+from xgate.services.paid.usage import Usage
+from xgate.services.paid.x_api_live import XApiLive
+from xgate.services.paid.x_api_meter import XApiMeter
+from xgate.services.paid.x_api_posts import XApiPosts
 from xgate.store.ledger import Ledger
 from xgate.store.redis import Store
 from xgate.store.retries import Retries

@@ -25,7 +25,7 @@ from xgate.model.grant import (
     Tokens,
 )
 from xgate.services.directory import Directory
-from xgate.services.people import person_caller, tenant_of
+from xgate.services.sign_in.people import person_caller, tenant_of
 from xgate.sources.openid import issuer_in
 from xgate.store.admission import Admission, mark_revoked
 from xgate.store.redis import Store

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from xgate.config.tenants import Caller
 from xgate.model.faults import NotFound
 from xgate.model.profile import Profile
-from xgate.services.in_turn import Attempt, NoneCould, first_answer, reasons
-from xgate.services.live import LiveSources, NoSuchAccount
 from xgate.services.posts import UNSETTLED_SECONDS
+from xgate.services.research.in_turn import Attempt, NoneCould, first_answer, reasons
+from xgate.services.research.live import LiveSources, NoSuchAccount
 from xgate.sources import profile_page
 from xgate.store import keys
 from xgate.store.cache import Cache, Entry

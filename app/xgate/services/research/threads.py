@@ -12,13 +12,13 @@ from xgate.model.faults import Fault, NotFound
 from xgate.model.page import Page
 from xgate.model.post import Post
 from xgate.model.reference import ShortLink, created_at_of, post_url
-from xgate.services.in_turn import NoneCould, first_answer, reasons
 from xgate.services.links import Links
-from xgate.services.live import LiveSource, LiveSources
-from xgate.services.own_posts import OwnPosts
 from xgate.services.posts import Posts
-from xgate.services.reactions import Reactions, Responses
-from xgate.services.searches import NO_SNAPSHOT, SNAPSHOT_SECONDS
+from xgate.services.research.in_turn import NoneCould, first_answer, reasons
+from xgate.services.research.live import LiveSource, LiveSources
+from xgate.services.research.own_posts import OwnPosts
+from xgate.services.research.reactions import Reactions, Responses
+from xgate.services.research.searches import NO_SNAPSHOT, SNAPSHOT_SECONDS
 from xgate.store import keys
 from xgate.store.cache import Cache, Entry
 from xgate.store.redis import Store

@@ -6,8 +6,8 @@ from xgate.config.tenants import Caller, Grok
 from xgate.model.faults import InvalidArgument, Unavailable
 from xgate.model.grok import GrokResult, Question, first_offset
 from xgate.model.money import to_usd
-from xgate.services.citations import Citations
-from xgate.services.grok_runs import GrokRuns, Outcome, Progress
+from xgate.services.paid.citations import Citations
+from xgate.services.paid.grok_runs import GrokRuns, Outcome, Progress
 from xgate.telemetry.context import Context
 
 RUNNING = (

@@ -12,8 +12,8 @@ from xgate.model.faults import SourceFailure, SourceSkipped, SourceUnsure
 from xgate.model.page import Page
 from xgate.model.profile import Profile
 from xgate.model.query import Query
-from xgate.services.live import COULD_NOT, NoSuchAccount
 from xgate.services.post_sources import LEFT_FOR_SEARCH
+from xgate.services.research.live import COULD_NOT, NoSuchAccount
 from xgate.sources import fxtwitter
 from xgate.sources import fxtwitter_lists as lists
 from xgate.store.allowances import Allowances

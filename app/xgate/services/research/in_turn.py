@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 from xgate.model.faults import Fault, SourceFailure, no_source_could
-from xgate.services.live import COULD_NOT, Failure
+from xgate.services.research.live import COULD_NOT, Failure
 from xgate.telemetry.context import Context
 
 T = TypeVar("T")

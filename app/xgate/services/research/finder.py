@@ -16,10 +16,10 @@ from xgate.model.page import Page
 from xgate.model.post import Post
 from xgate.model.query import Query
 from xgate.model.reference import created_at_of
-from xgate.services.in_turn import Attempt, NoneCould, first_answer, reasons
-from xgate.services.live import COULD_NOT, Failure, LiveSource, LiveSources
 from xgate.services.posts import Posts
-from xgate.services.sifting import Sifted, hydrate, sift
+from xgate.services.research.in_turn import Attempt, NoneCould, first_answer, reasons
+from xgate.services.research.live import COULD_NOT, Failure, LiveSource, LiveSources
+from xgate.services.research.sifting import Sifted, hydrate, sift
 from xgate.sources import brave, brave_api, ddg, exa, parallel, web_index
 from xgate.sources.web_index import Index, Search
 from xgate.telemetry.context import Context

@@ -5,8 +5,8 @@ import asyncio
 from xgate.config.tenants import Caller
 from xgate.model.faults import NotFound, SourceFailure, SourceUnsure, no_source_could
 from xgate.model.post import Post
+from xgate.services.paid.x_api_meter import XApiMeter
 from xgate.services.posts import UNSETTLED_SECONDS
-from xgate.services.x_api_meter import XApiMeter
 from xgate.sources import x_api
 from xgate.sources.x_api_replies import Found, parse_posts
 from xgate.store import keys

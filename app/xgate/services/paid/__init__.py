@@ -1,0 +1,1 @@
+"""What costs money: Grok and the official X API, on one ledger."""

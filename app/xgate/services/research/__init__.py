@@ -1,0 +1,1 @@
+"""Search, timelines, threads, profiles, pictures and watches."""

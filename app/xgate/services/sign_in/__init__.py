@@ -1,0 +1,1 @@
+"""OAuth grants, and company sign-in."""

@@ -87,8 +87,13 @@ services:
   proxy:
     <<: *proxy
     user: "65534:65534"
-    # Once there is a name for TLS, plain HTTP is for this host alone.
-    ports: ["${XGATE_DOMAIN:+127.0.0.1:}${XGATE_PORT:-8080}:8080"]
+    # A public name means that TLS ends elsewhere, so plain HTTP is then for this host alone.
+    # Compose has no "or": with both names set, its error quotes the words below.
+    ports:
+      - "${XGATE_BIND:-${XGATE_DOMAIN:+127.0.0.1}${XGATE_PUBLIC_URL:+127.0.0.1${XGATE_DOMAIN:+\
+        \ (set only one of XGATE_DOMAIN and XGATE_PUBLIC_URL)}}}:${XGATE_PORT:-8080}:8080"
+    environment:
+      BEHIND_A_PROXY: ${XGATE_DOMAIN:+yes}${XGATE_PUBLIC_URL:+yes}
     tmpfs: ["/config:mode=1777", "/data:mode=1777"]
     volumes:
       - ./deploy/caddy:/etc/caddy:ro
@@ -144,6 +149,10 @@ services:
   prometheus:
     <<: *hardened
     image: prom/prometheus:v3.5.0
+    entrypoint: [sh, /etc/prometheus/start.sh]
+    environment:
+      XGATE_REPLICAS: ${XGATE_REPLICAS:-2}
+    tmpfs: ["/run/prometheus:mode=1777"]
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus

@@ -57,6 +57,35 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: No xgate replica answers.}
 
+  - name: an upgrade raises nothing, and a replica that later drops out of DNS does
+    interval: 1m
+    input_series:
+      - {series: "xgate:replicas_wanted", values: 2+0x40}
+      - {series: 'up{job="xgate", instance="a"}', values: 1+0x5 stale}
+      - {series: 'up{job="xgate", instance="b"}', values: 1+0x5 stale}
+      - {series: 'up{job="xgate", instance="c"}', values: _x3 1+0x37}
+      - {series: 'up{job="xgate", instance="d"}', values: _x3 1+0x17 stale}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 15m, exp_samples: []}
+    alert_rule_test:
+      - alertname: XgateReplicaMissing
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: Fewer replicas are running than XGATE_REPLICAS asks for.}
+
+  - name: one replica restarts once, and another again and again
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{job="xgate", instance="a"}', values: 0 0 90+0x8}
+      - {series: 'process_start_time_seconds{job="xgate", instance="b"}', values: 0+60x10}
+    alert_rule_test:
+      - alertname: XgateReplicaRestarting
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: xgate, instance: b}
+            exp_annotations: {summary: The replica at b keeps restarting.}
+
   - name: errors are not hidden by a tenant that hammers its limit
     interval: 1m
     input_series:

@@ -17,6 +17,21 @@ groups:
         annotations:
           summary: The replica at {{ $labels.instance }} does not answer.
 
+      - alert: XgateReplicaMissing
+        # Docker's DNS drops a replica that has exited, so it is never seen to be down.
+        expr: count(up{job="xgate"}) < max(xgate:replicas_wanted)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Fewer replicas are running than XGATE_REPLICAS asks for.
+
+      - alert: XgateReplicaRestarting
+        # One that crashes and comes back is never away for long enough to raise the two above.
+        expr: changes(process_start_time_seconds{job="xgate"}[30m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: The replica at {{ $labels.instance }} keeps restarting.
+
       - alert: XgateErrors
         # A caller's own mistakes and limits are not errors, and one failed call is not a trend.
         expr: |

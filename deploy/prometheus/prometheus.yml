@@ -4,6 +4,7 @@ global:
 
 rule_files:
   - alerts.yml
+  - /run/prometheus/replicas*.yml # written by start.sh
 
 scrape_configs:
   - job_name: xgate

@@ -28,4 +28,4 @@ if [ -e appendonlydir ]; then
     echo "The data that was here is kept in $1/$kept."
 fi
 mv "$draft" appendonlydir
-echo "Restored. Start Redis now."
+echo "The state Redis is restored."

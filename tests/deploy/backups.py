@@ -1,4 +1,4 @@
-"""Backup and restore, by the commands in docs/operations.md."""
+"""Backup and restore, by the commands that the scripts in deploy/compose run."""
 
 import subprocess
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
@@ -24,7 +25,7 @@ def dashboard_queries():
 
 
 @contextlib.contextmanager
-def prometheus(folder, targets):
+def prometheus(folder, targets, replicas_wanted):
     """Yields a function that asks the API of a Prometheus that is scraping `targets`."""
     address = f"127.0.0.1:{free_port()}"
     # Prometheus takes its DNS server from the system alone, so here it is given a list.
@@ -32,9 +33,11 @@ def prometheus(folder, targets):
         "dns_sd_configs": "static_configs",
         "{names: [xgate], type: A, port: 9464, refresh_interval: 10s}": f"targets: {targets}",
         "interval: 15s": "interval: 500ms",
+        "/run/prometheus": folder,
     }
     folder.mkdir(exist_ok=True)
     (folder / "prometheus.yml").write_text(shipped("prometheus/prometheus.yml", changes))
+    (folder / "start.sh").write_text(shipped("prometheus/start.sh", {"/run/prometheus": folder}))
     shutil.copy(DEPLOY / "prometheus/alerts.yml", folder)
 
     def ask(path, **parameters):
@@ -43,12 +46,14 @@ def prometheus(folder, targets):
             return json.load(reply)["data"]
 
     with running(
-        "prometheus",
+        "sh",
+        "start.sh",
         "--config.file=prometheus.yml",
         "--storage.tsdb.path=data",
         f"--web.listen-address={address}",
         log=folder / "log",
         cwd=folder,
+        env=os.environ | {"XGATE_REPLICAS": str(replicas_wanted)},
     ):
         until(lambda: len(ask("query", query="up == 1")["result"]) == len(targets), "a scrape")
         yield ask

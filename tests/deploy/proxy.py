@@ -33,7 +33,7 @@ def dns(addresses):
 
 
 @contextlib.contextmanager
-def proxy(folder, addresses, replica_port, site=""):
+def proxy(folder, addresses, replica_port, site="", **variables):
     """Yields the port of a proxy for the replicas at `addresses()`. A `site` name means TLS."""
     port = free_port()
     folder.mkdir(exist_ok=True)
@@ -45,6 +45,6 @@ def proxy(folder, addresses, replica_port, site=""):
         }
         (folder / "Caddyfile").write_text(shipped("caddy/Caddyfile", changes))
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "SITE": f"{site}:{port}"}
-        with running("caddy", "run", log=folder / "log", cwd=folder, env=env):
+        with running("caddy", "run", log=folder / "log", cwd=folder, env=env | variables):
             until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None, "Caddy")
             yield port

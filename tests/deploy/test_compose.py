@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -72,33 +71,22 @@ def test_a_public_name_turns_on_tls_and_sign_in_and_closes_the_plain_port(clone,
     assert settings_of(found["xgate"], monkeypatch).public_url == "https://x.example.org"
 
 
+@pytest.mark.parametrize("name", ["XGATE_PUBLIC_URL=https://x.test", "XGATE_DOMAIN=x.test"])
+def test_behind_the_operators_proxy_the_plain_port_is_closed_and_that_proxy_believed(clone, name):
+    assert not services(clone)["proxy"]["environment"]["BEHIND_A_PROXY"]
+    found = services(clone, name)
+    assert open_to_the_world(found) == set()
+    assert found["proxy"]["environment"]["BEHIND_A_PROXY"]
+    (port,) = services(clone, f"{name}\nXGATE_BIND=10.0.0.5")["proxy"]["ports"]
+    assert port["host_ip"] == "10.0.0.5"
+
+
+def test_two_public_names_are_refused(clone):
+    with pytest.raises(AssertionError, match="set only one of XGATE_DOMAIN and XGATE_PUBLIC_URL"):
+        services(clone, "XGATE_PUBLIC_URL=https://x.test\nXGATE_DOMAIN=y.test")
+
+
 @pytest.mark.parametrize("variable", ["ACME_XAI_KEY", "XGATE_OIDC_CLIENT_SECRET"])
 def test_secrets_in_the_env_file_reach_the_replicas_alone(clone, variable):
     found = services(clone, f"{variable}=CANARY-123\n")
     assert [name for name in found if "CANARY-123" in json.dumps(found[name])] == ["xgate"]
-
-
-# Records its calls, and knows two old replicas and the two new ones that `up` adds.
-DOCKER = """#!/bin/sh
-echo "$*" >> "$CALLS"
-case "$*" in
-  "compose ps --all"*) printf 'old1\\nold2\\nnew1\\nnew2\\n' ;;
-  "compose ps"*) printf 'old1\\nold2\\n' ;;
-  "compose up"*) exit "$UP_STATUS" ;;
-esac
-"""
-
-
-@pytest.mark.parametrize(
-    ("status", "ended"),
-    [(0, ["stop old1 old2", "rm old1 old2"]), (1, ["rm --force new1", "rm --force new2"])],
-)
-def test_an_upgrade_stops_old_replicas_only_once_new_ones_are_healthy(tmp_path, status, ended):
-    (tmp_path / "docker").write_text(DOCKER)
-    (tmp_path / "docker").chmod(0o755)
-    record = tmp_path / "calls"
-    env = {"PATH": f"{tmp_path}:{os.defpath}", "CALLS": str(record), "UP_STATUS": str(status)}
-    assert subprocess.run([DEPLOY / "compose/upgrade.sh"], env=env).returncode == status
-    before, after = record.read_text().split("--scale xgate=4 xgate\n")
-    assert all(call.startswith("compose") for call in before.splitlines())
-    assert [call for call in after.splitlines() if call.startswith(("stop", "rm"))] == ended

@@ -1,6 +1,7 @@
 """The manifests, as a real kube-apiserver admits them under the restricted Pod Security level."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -35,8 +36,17 @@ def base(kubectl):
 
 
 @pytest.fixture(scope="module")
-def full(kubectl):
-    return admitted(kubectl, K8S / "overlays/full")
+def everything(tmp_path_factory):
+    """A copy of k8s/ in which the operator has turned every option on and named an image."""
+    folder = shutil.copytree(K8S, tmp_path_factory.mktemp("edited") / "k8s")
+    file = folder / "kustomization.yaml"
+    file.write_text(file.read_text().replace("# - ", "- ").replace("example.org", "acme.test"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def full(kubectl, everything):
+    return admitted(kubectl, everything)
 
 
 def pod_of(objects):
@@ -71,8 +81,9 @@ def test_no_service_can_pass_for_a_setting(base):
     assert pod_of(base)["spec"]["enableServiceLinks"] is False
 
 
-def test_the_full_overlay_is_wired_together(full):
-    assert full["Ingress", "xgate"]["spec"]["rules"][0]["host"] == "xgate.example.org"
+def test_one_file_sets_the_image_the_settings_and_the_components(full):
+    assert pod_of(full)["spec"]["containers"][0]["image"].startswith("registry.acme.test/xgate:")
+    assert full["Ingress", "xgate"]["spec"]["rules"][0]["host"] == "xgate.acme.test"
     scraped = full["ServiceMonitor", "xgate"]["spec"]["selector"]["matchLabels"]
     assert scraped == full["Service", "xgate-metrics"]["metadata"]["labels"]
     # A variable expands only those that come before it.
@@ -80,9 +91,9 @@ def test_the_full_overlay_is_wired_together(full):
     assert names == ["REDIS_PASSWORD", "XGATE_REDIS_URL", "XGATE_CACHE_REDIS_URL"]
 
 
-def test_secrets_live_only_in_secrets(tmp_path):
+def test_secrets_live_only_in_secrets(tmp_path, everything):
     need("kustomize")
-    (tmp_path / "full").symlink_to(K8S / "overlays/full")
+    (tmp_path / "full").symlink_to(everything)
     secrets = [
         {"name": "xgate-env", "literals": ["ACME_XAI_KEY=CANARY-123"]},
         {"name": "xgate-redis", "literals": ["password=CANARY-123"]},

@@ -70,7 +70,7 @@ async def test_under_load_every_panel_has_data_and_real_trouble_raises_alerts(
             return {alert["labels"]["alertname"] for alert in ask("alerts")["alerts"]}
 
         targets = [f"{host}:{stack.metrics_port}" for host in stack.replicas]
-        with prometheus(world.folder / "prometheus", targets) as ask:
+        with prometheus(world.folder / "prometheus", targets, replicas_wanted=3) as ask:
             async with steady(mixed_calls, 10) as calls:
                 await acme.call("grok_x_search", query="What is new?")
                 xai.refuse(503, {"error": "Overloaded."})
@@ -80,7 +80,7 @@ async def test_under_load_every_panel_has_data_and_real_trouble_raises_alerts(
                 await eventually(
                     lambda: has_data("count(count by (instance) (xgate_calls_total)) == 2")
                 )
-                assert raised() <= {"XgateBudgetNearlySpent", "XgateDown"}
+                assert raised() <= {"XgateBudgetNearlySpent", "XgateDown", "XgateReplicaMissing"}
 
                 x.faults["syndication"] = "rubbish"
                 world.tenants_file.write_text("[broken")
@@ -90,6 +90,7 @@ async def test_under_load_every_panel_has_data_and_real_trouble_raises_alerts(
                     "XgateSourceChanged",
                     "XgateTenantsFileBroken",
                     "XgateRedisAway",
+                    "XgateReplicaMissing",
                 }
                 await asyncio.to_thread(until, lambda: raised() == expected, "the alerts")
     assert not calls.failed

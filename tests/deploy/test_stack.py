@@ -38,8 +38,18 @@ async def test_the_first_start_makes_one_working_key_and_never_logs_it(world, x)
     assert key_file.stat().st_mode & 0o777 == 0o600
     assert key not in log
     assert f"cat {key_file}" in log
+    assert f"rm {key_file}" in log
+    assert "draft" not in log
+    assert "Keep this key" not in log
     client = (await world.start()).client(key)
     assert await client.outcome("get_tweet", tweet=x.add().id) == "ok"
+
+
+async def test_a_first_start_that_fails_says_why(world):
+    Path(f"{world.tenants_file}.draft.lock").mkdir()
+    with pytest.raises(AssertionError, match="cannot be written"):
+        first_start(world)
+    assert not (world.folder / "first-key").exists()
 
 
 async def test_the_proxy_serves_from_both_replicas_and_outlives_one(world, x, can_run_a_stack):
@@ -102,6 +112,34 @@ async def test_the_proxy_never_repeats_or_quotes_a_call_that_it_sent(world, can_
     assert "CANARY" not in log.read_text()
     # Sign-in limits count by this header, so it must be the proxy's word and not the caller's.
     assert b"X-Forwarded-For: 127.0.0.1\r\n" in received[0]
+
+
+@pytest.mark.parametrize(
+    ("behind", "sent", "passed_on"),
+    [
+        ("yes", "198.51.100.1, 203.0.113.9", "198.51.100.1, 203.0.113.9"),
+        ("yes", "198.51.100.1, 10.0.0.7", "198.51.100.1, 10.0.0.7"),
+        ("yes", "{env.HOME}", "{env.HOME}"),
+        ("yes", None, "127.0.0.1"),
+        ("", "203.0.113.9", "127.0.0.1"),
+    ],
+)
+async def test_only_behind_the_operators_proxy_is_its_word_on_the_caller_passed_on(
+    world, can_run_a_stack, behind, sent, passed_on
+):
+    received = []
+
+    async def answer(reader, writer):
+        received.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        folder, replica_port = world.folder / "proxy", server.sockets[0].getsockname()[1]
+        with proxy(folder, lambda: ["127.0.0.1"], replica_port, BEHIND_A_PROXY=behind) as port:
+            client = Client(world.session, f"http://127.0.0.1:{port}", None)
+            await client.send("GET", "/authorize", {"X-Forwarded-For": sent} if sent else {})
+    assert f"X-Forwarded-For: {passed_on}\r\n" in received[0].decode()
 
 
 async def test_a_site_name_is_served_over_tls(world, x, can_run_a_stack):

@@ -1,4 +1,4 @@
-"""What each drill reports: one row of the table in docs/operations.md."""
+"""What each drill reports: one row of the table in docs/drills.md."""
 
 from dataclasses import dataclass
 

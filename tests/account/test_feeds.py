@@ -40,6 +40,13 @@ async def test_home_is_found_on_another_tab_and_profiles_under_old_names(agent, 
     assert ids(await agent.call("get_account_feed", feed="user", target="x.com/bob")) == bob
 
 
+async def test_a_home_page_without_tabs_says_what_would_help(world, site, agent_key):
+    site.quirks = {"no_tabs"}
+    agent = (await world.start(timeout=4)).client(agent_key)
+    message = (await agent.error("get_account_feed", feed="following")).message
+    assert ("chooses this timeline" in message, "shortly" in message) == (True, False)
+
+
 async def test_posts_come_whole_with_their_contributors(agent, site, x):
     text = "R&D <b> 🙂 " + "word " * 80 + "https://example.org/a?b=1&amp;c"
     quoted = x.add("Quoted", username="bob", name="Bob")

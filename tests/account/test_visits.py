@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from tests.account.conftest import AGENT, ids
+from tests.standins.x import json_reply
 from tests.standins.x_web import replies
 from tests.standins.x_web.chrome import Chrome, launcher
 from tests.standins.x_web.site import hang_up, never
@@ -47,6 +48,11 @@ async def test_bad_input_is_refused_before_the_browser_is_touched(world, site, a
         ("post_tweet", {"text": "x" * 281}),
         ("post_tweet", {"text": "Hi", "reply_to": "https://example.org/alice/status/20"}),
         ("post_tweet", {"text": "Hi", "reply_to": " "}),
+        ("post_tweet", {"text": "Hi", "reply_to": ""}),
+        ("post_tweet", {"text": "Hi\0there"}),
+        ("get_account_feed", {"feed": "user", "target": "https://x.com/alice/likes"}),
+        ("get_account_feed", {"feed": "user", "target": "x.com/Alice/with_replies/?s=20"}),
+        ("get_account_feed", {"target": "https://x.com/search?q=cats&f=user"}),
         ("engage_tweet", {"tweet": "https://x.com.example.org/a/status/20", "action": "like"}),
         ("engage_tweet", {"tweet": "20", "action": "delete"}),
         ("get_account_feed", {}),
@@ -56,12 +62,13 @@ async def test_bad_input_is_refused_before_the_browser_is_touched(world, site, a
         ("get_account_feed", {"feed": "user", "target": "logout"}),
         ("get_account_feed", {"feed": "user", "target": "https://x.com/alice/status/20"}),
         ("get_account_feed", {"feed": "thread", "target": "https://x.com/alice"}),
-        ("get_account_feed", {"feed": "search", "target": "x" * 513}),
         ("get_account_feed", {"target": "https://example.org/home"}),
         ("get_account_feed", {"target": "https://x.com/messages"}),
         ("get_account_feed", {"feed": "home", "limit": 31}),
     ]:
         assert await agent.outcome(tool, **arguments) == "invalid_argument", arguments
+    too_long = await agent.error("get_account_feed", feed="search", target="x" * 513)
+    assert (too_long.code, "`target`" in too_long.message) == ("invalid_argument", True)
     error = await agent.error("get_notifications")
     assert (error.code, "cdp_url" in error.message) == ("unavailable", True)
     assert nowhere not in error.message
@@ -96,7 +103,7 @@ async def test_a_page_that_never_finishes_loading_is_not_called_signed_out(
 
 
 async def block_page(_):
-    return web.Response(status=403, text="<html>Blocked</html>", content_type="text/html")
+    return web.Response(status=400, text="<html>Blocked</html>", content_type="text/html")
 
 
 @pytest.mark.parametrize(
@@ -122,6 +129,92 @@ async def test_a_lock_or_challenge_stops_every_replica_until_resume(
     assert (await state(other), site.pages) == ("stopped", [])
     assert "is resumed" in (await world.run("account", "resume")).stdout
     assert await agent.outcome("get_notifications") == "ok"
+
+
+async def test_a_stop_stays_with_the_chrome_whoever_names_it_and_however(
+    world, agent, site, chrome
+):
+    site.session = "locked"
+    await agent.error("get_notifications")
+    site.session, site.pages = "signed_in", []
+    del world.tenants["acme"]
+    key = world.key("globex", scopes=AGENT)
+    for url in (
+        f"{chrome.url}/",
+        f"HTTP://LocalHost:{chrome.port}",
+        f"ws://127.0.0.1:{chrome.port}/devtools/browser/1",
+    ):
+        world.tenant("globex", account={"cdp_url": url})
+        await world.reload()
+        other = world.replicas[0].client(key)
+        assert (await other.outcome("get_notifications"), site.pages) == ("login_required", []), url
+
+
+async def test_a_stop_holds_for_every_spelling_of_a_profile(world, site, agent_key):
+    (world.folder / "link").symlink_to(world.folder)
+    world.tenant("acme", account={"profile_dir": f"{world.folder}/profile"})
+    world.tenant("globex", account={"profile_dir": f"{world.folder}/link/./profile/"})
+    key, site.session = world.key("globex", scopes=AGENT), "locked"
+    replica = await world.start(chrome_bin=launcher(world.folder))
+    await replica.client(agent_key).error("get_notifications")
+    assert await state(replica.client(key)) == "stopped"
+
+
+@pytest.mark.parametrize(("code", "wanted"), [(326, "stopped"), (32, "login_required")])
+async def test_a_page_that_draws_is_not_ok_while_x_refuses_its_calls(
+    world, agent, site, code, wanted
+):
+    site.answers["HomeTimeline"] = replies.failure(code)
+    assert await state(agent, live=True) == wanted
+    login = await world.run("account", "login")
+    assert (login.code != 0, login.stdout) == (True, "")
+
+
+@pytest.mark.parametrize(("code", "wanted"), [(326, "stopped"), (88, "ok")])
+async def test_a_lock_counts_on_any_call_of_the_page_and_a_limit_does_not(
+    agent, site, code, wanted
+):
+    async def after_the_other(_):
+        await asyncio.sleep(0.5)
+        return json_reply(replies.timeline([]))
+
+    site.answers = {"HomeTimeline": replies.failure(code), "Bookmarks": after_the_other}
+    await agent.outcome("get_account_feed", feed="bookmarks")
+    assert await state(agent) == wanted
+
+
+async def test_status_tells_of_the_last_visit(agent, site):
+    for code, wanted in [
+        (32, "login_required"),
+        (29, "down"),
+        (32, "login_required"),
+        (88, "throttled"),
+    ]:
+        site.answers["Bookmarks"] = replies.failure(code)
+        await agent.error("get_account_feed", feed="bookmarks")
+        assert await state(agent) == wanted
+
+
+async def test_error_pages_and_killed_replicas_leave_no_tabs(world, site, agent_key, x):
+    async def outage(_):
+        return web.Response(status=503, text="<html>x", content_type="text/html")
+
+    chrome = world.keep(Chrome())
+    world.tenant("acme", account={"cdp_url": chrome.url})
+    site.answers["Bookmarks"] = never
+    doomed = await world.spawn()
+    call = asyncio.create_task(doomed.client(agent_key).rest("get_account_feed", feed="bookmarks"))
+    await eventually(lambda: ("Bookmarks", {}) in site.calls, 60)
+    await doomed.kill()
+    await asyncio.gather(call, return_exceptions=True)
+    world.advance(60)  # its lease runs out
+
+    replica = await world.start()
+    x.faults["x"] = outage
+    for _ in range(4):
+        assert await replica.client(agent_key).outcome("get_notifications") == "unavailable"
+    await replica.stop()
+    assert chrome.tabs() == ["about:blank"]
 
 
 async def test_xs_limits_rest_the_account_for_as_long_as_x_says(world, agent, site):
@@ -188,10 +281,11 @@ async def test_one_tab_is_used_and_a_restarted_chrome_is_found_again(world, site
     agent = replica.client(agent_key)
     for _ in range(3):
         await agent.call("get_notifications")
-    await eventually(lambda: chrome.tabs() == ["about:blank"] * 2)  # the owner's, and ours
+    await eventually(lambda: sorted(chrome.tabs()) == ["about:blank", "about:blank#xgate"])
 
     chrome.stop()
     assert await agent.outcome("get_notifications") == "unavailable"
+    assert await state(agent) == "down"
     chrome.start()
     assert await agent.outcome("get_notifications") == "ok"
     await replica.stop()

@@ -88,13 +88,44 @@ async def test_a_page_that_repeats_its_request_makes_one_write(agent, site, writ
     assert len(site.writes) == 1
 
 
-async def test_a_flipped_button_whose_request_was_cancelled_is_not_done(
-    world, site, agent_key, post, write
+async def test_a_submit_button_that_is_slow_to_take_clicks_is_waited_for(agent, site, write):
+    site.quirks = {"slow_submit"}
+    assert (await write(agent, "post_tweet", text="Patience"))["outcome"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("quirk", "outcome"),
+    [
+        ("reloads", "refused"),
+        ("no_menu", "refused"),
+        ("sends_on_leaving", "refused"),
+        ("renamed_writes", "unknown"),
+    ],
+)
+async def test_a_press_is_refused_only_if_no_request_left_or_still_can(
+    world, site, agent_key, post, write, quirk, outcome
 ):
-    site.quirks = {"reloads"}
+    site.quirks = {quirk}
     agent = (await world.start(timeout=3)).client(agent_key)
-    result = await write(agent, "engage_tweet", tweet=post.id, action="like")
-    assert (result["outcome"], site.writes) == ("unknown", [])
+    result = await write(agent, "engage_tweet", tweet=post.id, action="repost")
+    await agent.call("get_notifications")  # by now a last request would have arrived
+    sent = [name for name, _ in site.calls if name.startswith("CreateRetweet")]
+    assert (result["outcome"], bool(sent)) == (outcome, outcome == "unknown")
+
+
+@pytest.mark.parametrize("code", [326, 32])
+@pytest.mark.parametrize("reply", [False, True], ids=["post", "reply"])
+async def test_nothing_is_sent_from_a_page_that_was_told_of_a_lock_or_a_lost_login(
+    agent, site, post, approved, code, reply
+):
+    async def late(_):
+        await asyncio.sleep(0.5)  # the composer is ready long before
+        return json_reply(replies.failure(code))
+
+    site.answers["HomeTimeline"] = late
+    target = {"reply_to": post.id} if reply else {}
+    confirming = await approved(agent, "post_tweet", text="Hi", **target)
+    assert (await agent.outcome("post_tweet", **confirming), site.writes) == ("login_required", [])
 
 
 async def test_an_error_inside_http_200_is_a_refusal(agent, site, write):
@@ -191,6 +222,7 @@ async def test_an_automation_warning_stops_the_account(agent, site, write):
     assert result["outcome"] == "refused"
     assert "xgate account resume acme" in result["notes"][-1]
     assert await agent.outcome("get_notifications") == "login_required"
+    assert "is stopped" in (await agent.error("post_tweet", text="Boop")).message
 
 
 async def test_the_daily_sending_limit_rests_writes_but_not_reads(agent, site, write, approved):

@@ -50,7 +50,7 @@ def login(named: Named = None, flagged: Flagged = None) -> None:
             typer.echo(f"Sign in to X in the account's Chrome window, {then}.", err=True)
             await gateway.accounts.login.sign_in(tenant, account)
             typer.echo(f"The account of {tenant} is signed in.")
-            if (await gateway.accounts.visits.state(tenant).known()).stopped:
+            if (await gateway.accounts.visits.state(tenant, account).known()).stopped:
                 typer.echo(f"It stays stopped until you run: xgate account resume {tenant}")
 
     run(work())
@@ -62,8 +62,8 @@ def resume(named: Named = None, flagged: Flagged = None) -> None:
 
     async def work() -> None:
         async with _opened() as gateway:
-            tenant, _ = _one_account(gateway, named or flagged)
-            reason = await gateway.accounts.visits.resume(tenant)
+            tenant, account = _one_account(gateway, named or flagged)
+            reason = await gateway.accounts.visits.resume(tenant, account)
             was = f"is resumed. It was stopped because {reason}" if reason else "was not stopped"
             typer.echo(f"The account of {tenant} {was}.")
 
@@ -79,6 +79,7 @@ def audit(
 ) -> None:
     """Show who asked for, decided on and made each write, oldest first."""
     from xgate.model.account import AuditEntry, visible
+    from xgate.store.account import audit_log
 
     async def work() -> list[AuditEntry]:
         entries: list[AuditEntry] = []
@@ -87,7 +88,7 @@ def audit(
             one = named or flagged
             for tenant in [one] if one else gateway.core.directory.tenants.by_name:
                 newest: list[AuditEntry] = []
-                async for entry in gateway.accounts.visits.state(tenant).audit_log():
+                async for entry in audit_log(gateway.core.state, tenant):
                     newest.append(entry)
                     if len(newest) == last:
                         break

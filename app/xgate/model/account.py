@@ -115,6 +115,8 @@ def parse_post_text(text: str) -> str:
         raise InvalidArgument(
             f"text is {len(text)} characters long, and a post holds {LONGEST_POST}. Shorten it."
         )
+    if "\0" in text:
+        raise InvalidArgument("text holds a NUL character, which cannot be posted. Remove it.")
     if all(unicodedata.category(character)[0] in "CZ" for character in text):
         raise InvalidArgument("text is empty. Give the words to post.")
     return text

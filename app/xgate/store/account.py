@@ -1,12 +1,16 @@
 """What all replicas share about one account: its pace, its rests, its stop and its audit log."""
 
 import asyncio
+import os
+import re
 import secrets
 from collections.abc import AsyncIterator
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
 import msgspec
 
+from xgate.config.tenants import Account
 from xgate.model.account import AuditEntry
 from xgate.store import keys
 from xgate.store.allowances import REST
@@ -14,7 +18,11 @@ from xgate.store.redis import LUA_NOW, Script, Store
 
 Use = Literal["read", "write"]
 
-LOGIN_REMEMBERED = 300
+# How the last visit ended. Any other value says why it failed.
+SIGNED_IN, SIGNED_OUT, UNCLEAR = "signed in", "signed out", ""
+VISIT_REMEMBERED = 300
+
+_THIS_HOST = re.compile(r"^(?:localhost\.?|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?=:|$)")
 
 # For scripts that change something and log it in one step.
 LUA_AUDIT = """
@@ -81,14 +89,37 @@ class Known(NamedTuple):
     stopped: str | None  # why
     resting: str | None  # why
     writes_resting: str | None
-    signed_in: bool | None  # as last seen, a few minutes ago at most
+    last_visit: str | None  # a few minutes ago at most
+
+
+def chrome_of(account: Account) -> str:
+    """One name for a Chrome, however it is spelled. To X, all who use it are one account."""
+    if account.profile_dir:
+        place = os.path.normcase(os.path.realpath(os.path.expanduser(account.profile_dir)))
+    else:
+        url = urlsplit((account.cdp_url or "").strip())
+        host = _THIS_HOST.sub("localhost", url.netloc.rpartition("@")[2].lower())
+        host = re.sub(r"\.?(?::(?:80|443))?$|\.(?=:)", "", host)
+        # Behind a proxy, the rest of the address may choose between Chromes.
+        path = re.sub(r"/(?:devtools/browser|json/version)\b.*", "", url.path).rstrip("/")
+        place = f"{host}{path}?{url.query}"
+    return f"chrome:{keys.fingerprint(place)}"  # no tenant's name has a colon
+
+
+async def audit_log(store: Store, tenant: str) -> AsyncIterator[AuditEntry]:
+    """Newest first."""
+    log, end = keys.account(tenant, "audit"), b"+"
+    while page := await store.command("XREVRANGE", log, end, "-", "COUNT", 500):
+        for _, (_, entry) in page:
+            yield msgspec.json.decode(entry, type=AuditEntry)
+        end = b"(" + page[-1][0]
 
 
 class AccountState:
-    """The audit log is `tenant`'s, and all else `keeper`'s. Every method raises StoreAway."""
+    """The audit log is the tenant's, and all else the Chrome's. Every method raises StoreAway."""
 
-    def __init__(self, store: Store, tenant: str, keeper: str) -> None:
-        self._store, self._tenant, self._keeper = store, tenant, keeper
+    def __init__(self, store: Store, tenant: str, account: Account) -> None:
+        self._store, self._tenant, self.chrome = store, tenant, chrome_of(account)
 
     async def take_turn(self, use: Use, most: int, window: int, gap: float) -> Turn:
         """Counts one request to X, unless `most` were made in the last `window` seconds."""
@@ -109,30 +140,19 @@ class AccountState:
 
     async def resume(self, entry: AuditEntry) -> str | None:
         """Why the account had been stopped, or None if it had not."""
-        names = self._names("stop", "audit", "login")
+        names = self._names("stop", "audit", "visit")
         reason = await self._store.run(RESUME, names, [encode(entry)])
         return reason.decode() if reason else None
 
-    async def saw_login(self, signed_in: bool) -> None:
-        await self._store.command(
-            "SET", *self._names("login"), int(signed_in), "EX", LOGIN_REMEMBERED
-        )
+    async def visited(self, ending: str) -> None:
+        await self._store.command("SET", *self._names("visit"), ending, "EX", VISIT_REMEMBERED)
 
     async def known(self) -> Known:
-        names = self._names("stop", "rest:read", "rest:write", "login")
+        names = self._names("stop", "rest:read", "rest:write", "visit")
         values = await asyncio.gather(*(self._store.command("GET", name) for name in names))
-        stop, rest, write_rest, login = (value and value.decode() for value in values)
-        return Known(stop, rest, write_rest, None if login is None else login == "1")
-
-    async def audit_log(self) -> AsyncIterator[AuditEntry]:
-        """Newest first."""
-        (log,), end = self._names("audit"), b"+"
-        while page := await self._store.command("XREVRANGE", log, end, "-", "COUNT", 500):
-            for _, (_, entry) in page:
-                yield msgspec.json.decode(entry, type=AuditEntry)
-            end = b"(" + page[-1][0]
+        return Known(*(value.decode() if value else None for value in values))
 
     def _names(self, *parts: str) -> list[str]:
         return [
-            keys.account(self._tenant if part == "audit" else self._keeper, part) for part in parts
+            keys.account(self._tenant if part == "audit" else self.chrome, part) for part in parts
         ]

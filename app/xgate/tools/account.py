@@ -100,12 +100,12 @@ def account_tools(feeds: Feeds, writes: Writes, links: Links) -> list[AnyTool]:
 
     async def perform(call: Call, write: Write, confirm: str | None) -> WriteResult:
         if confirm is None or not confirm.strip():
-            return await writes.ask(call.caller, write)
+            return await writes.ask(call.caller, _account(call), write)
         return await writes.confirm(call.caller, _account(call), write, confirm, call.deadline)
 
     async def post_tweet(call: Call, arguments: PostTweet) -> WriteResult:
         write = Write("post", text=parse_post_text(arguments.text))
-        if arguments.reply_to:
+        if arguments.reply_to is not None:
             write = Write("reply", await post_id(call, arguments.reply_to), write.text)
         return await perform(call, write, arguments.confirm)
 

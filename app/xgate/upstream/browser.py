@@ -15,6 +15,7 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page, async_play
 from xgate.config.tenants import Account
 from xgate.model.faults import SourceDown, Unavailable
 from xgate.upstream.chrome_profile import FLAGS, Profile, can_sandbox, find_chrome
+from xgate.upstream.chrome_tabs import BLANK, close_leftovers, close_tab, open_tab
 
 IDLE_SECONDS = 180
 USES_PER_TAB = 20  # Playwright remembers a tab's requests until it is closed
@@ -76,7 +77,7 @@ class Browser:
             raise
 
     async def _new_tab(self, context: BrowserContext) -> Page:
-        self._tab = await asyncio.wait_for(context.new_page(), self._timeout)
+        self._tab = await asyncio.wait_for(open_tab(context), self._timeout)
         self._tab.on("dialog", _leave_page)
         self._uses = 0
         return self._tab
@@ -90,6 +91,7 @@ class Browser:
             context = browser.contexts[0]
             # Without a listener, Playwright would dismiss the dialogs of the owner's own tabs.
             context.on("dialog", lambda _: None)
+            await close_leftovers(context)
             return context
         chrome = find_chrome(self._chrome_bin)
         await self._profile.take()
@@ -125,7 +127,7 @@ class Browser:
             self._last_used = time.monotonic()
             if self._tab is not None and reuse and self._uses < USES_PER_TAB:
                 with contextlib.suppress(Error, TimeoutError):
-                    await asyncio.wait_for(self._tab.goto("about:blank"), _TIDY_SECONDS)
+                    await asyncio.wait_for(self._tab.goto(BLANK), _TIDY_SECONDS)
                     return
             await self._close_tab()
             if self._context is not None:
@@ -137,8 +139,7 @@ class Browser:
     async def _close_tab(self) -> None:
         tab, self._tab = self._tab, None
         if tab is not None:
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(tab.close(), _TIDY_SECONDS)
+            await close_tab(tab)
 
     async def _disconnect(self) -> None:
         await self._close_tab()

@@ -11,6 +11,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from playwright.async_api import BrowserContext, Error
 
+from xgate.upstream.chrome_tabs import close_tab, open_tab
+
 _SECONDS = 5
 # The query is answered from Chrome's memory, and only after the sockets have been closed.
 _CLOSE_IDLE = """async () => {
@@ -25,7 +27,7 @@ async def idle_socket_closer(
     context: BrowserContext,
 ) -> AsyncIterator[Callable[[], Awaitable[None]]]:
     """Where a policy blocks that page, the closer does nothing and Chrome acts as for a person."""
-    tab = await context.new_page()
+    tab = await open_tab(context)
 
     async def close_idle() -> None:
         with contextlib.suppress(Error, TimeoutError):
@@ -36,5 +38,4 @@ async def idle_socket_closer(
             await tab.goto("chrome://net-internals/#sockets", timeout=_SECONDS * 1000)
         yield close_idle
     finally:
-        with contextlib.suppress(Error, TimeoutError):
-            await asyncio.wait_for(tab.close(), _SECONDS)
+        await close_tab(tab)

@@ -12,6 +12,11 @@
 //   reloads           reloads itself between the flip and the request
 //   draft             the composer holds the owner's words
 //   draft_picture     the composer holds the owner's picture
+//   slow_submit       the submit button takes no clicks for two seconds after typing
+//   no_menu           the repost button opens nothing
+//   renamed_writes    sends writes under names that xgate does not know
+//   sends_on_leaving  holds a write back until the page closes
+//   no_tabs           Home has no tabs
 //   replies_closed    a permalink has no composer
 const SEND_AFTER = 120;
 const path = location.pathname.slice("/x".length);
@@ -35,6 +40,11 @@ async function graphql(operation, variables, method = "GET") {
 
 function send(operation, variables) {
   if (quirks.has("reloads")) return setTimeout(() => location.reload(), SEND_AFTER / 2);
+  if (quirks.has("renamed_writes")) operation += "V2";
+  if (quirks.has("sends_on_leaving")) {
+    const body = JSON.stringify({ variables });
+    return (onpagehide = () => navigator.sendBeacon(`/x/i/api/graphql/a/${operation}`, body));
+  }
   setTimeout(() => {
     graphql(operation, variables, "POST");
     if (quirks.has("sends_twice")) graphql(operation, variables, "POST");
@@ -58,6 +68,7 @@ function toggle(parent, id, done, names, operations) {
   button.onclick = event => {
     if (event.isTrusted) return;
     if (names[0] !== "retweet") return flip();
+    if (quirks.has("no_menu")) return;
     setTimeout(() => {
       const item = add(document.body, "div", { "data-testid": `${names[+done]}Confirm` }, "Sure?");
       item.onclick = () => (item.remove(), flip());
@@ -94,10 +105,14 @@ function composer() {
     box.textContent = (getSelection().isCollapsed ? box.textContent : "") + event.data;
     const weight = [...box.textContent].reduce((sum, c) => sum + (c > "\u10ff" ? 2 : 1), 0);
     setTimeout(() => submit.setAttribute("aria-disabled", weight > 280), 30);
+    if (quirks.has("slow_submit")) {
+      submit.style.pointerEvents = "none";
+      setTimeout(() => (submit.style.pointerEvents = ""), 2000);
+    }
     window.onbeforeunload = leaving => leaving.preventDefault();
   });
   submit.onclick = () => {
-    if (submit.getAttribute("aria-disabled") === "true") return;
+    if (submit.getAttribute("aria-disabled") === "true" || submit.style.pointerEvents) return;
     const parent = quirks.has("crossed_wires") ? firstId : focalId;
     send("CreateTweet", {
       tweet_text: box.textContent,
@@ -138,7 +153,8 @@ async function route() {
   const [, first, second, third] = path.split("/");
   if (path === "/home") {
     const tabs = ["HomeTimeline", "HomeLatestTimeline"];
-    for (const name of tabs) add(header, "a", { role: "tab" }, "Tab").onclick = () => show(name);
+    const role = quirks.has("no_tabs") ? "link" : "tab";
+    for (const name of tabs) add(header, "a", { role }, "Tab").onclick = () => show(name);
     composer();
     return show(tabs[+quirks.has("on_following")]);
   }

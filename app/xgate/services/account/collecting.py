@@ -78,18 +78,18 @@ async def collect(
     visits: Visits, tenant: str, account: Account, view: View, rows: Rows[T], deadline: float
 ) -> None:
     """Fills `rows`. Once the first page is in, a failure only cuts the list short, with a note."""
-    async with visits.alone(tenant), visits.page(tenant, account, "read") as page:
+    async with visits.alone(account), visits.page(tenant, account, "read") as page:
         from xgate.sources.xweb.scrolling import Scroller
 
         async with page.opened(view.path):
             scroller = Scroller(page, view)
             await rows.add(await scroller.first())
-            await visits.went_well(tenant)
+            await visits.went_well(tenant, account)
             try:
                 async with asyncio.timeout_at(deadline - DEADLINE_MARGIN):
-                    why = await _scroll(visits, tenant, scroller, rows)
+                    why = await _scroll(visits, tenant, account, scroller, rows)
             except SourceFailure as failure:
-                why = (await visits.heed(tenant, failure)).message
+                why = (await visits.heed(tenant, account, failure)).message
             except Fault as fault:
                 why = fault.message
             except TimeoutError:
@@ -98,13 +98,15 @@ async def collect(
                 rows.notes.append(f"The list was cut short. {why}")
 
 
-async def _scroll(visits: Visits, tenant: str, scroller: "Scroller", rows: Rows[T]) -> str | None:
+async def _scroll(
+    visits: Visits, tenant: str, account: Account, scroller: "Scroller", rows: Rows[T]
+) -> str | None:
     """Why it stopped early, if it did."""
     scrolls = idle = 0
     while rows.has_more and not rows.enough(rows.found):
         if scrolls == MOST_SCROLLS or idle == MOST_IDLE_SCROLLS:
             return "Further pages brought too little."
-        await visits.pace(tenant, "read", new_page=False)
+        await visits.pace(tenant, account, "read", new_page=False)
         timeline = await scroller.more()
         if timeline is None:
             return "X's page loaded no more when it was scrolled."

@@ -30,7 +30,7 @@ class Feeds:
     async def feed(
         self, tenant: str, account: Account, target: Target, limit: int, deadline: float
     ) -> AccountFeed:
-        query = parse_query(target.subject) if target.feed == "search" else None
+        query = _query_in(target.subject) if target.feed == "search" else None
         view = view_of(target._replace(subject=_for_x(query)) if query else target)
         focal = target.subject if target.feed == "thread" else None
         picker = _PostPicker(query, gaps=focal is not None)
@@ -103,6 +103,13 @@ class _PostPicker:
             terms = " ".join(sorted(map(str, self._unchecked)))
             notes.append(f"Passed on to X, but not checked on every post: {terms}")
         return notes
+
+
+def _query_in(target: str) -> Query:
+    try:
+        return parse_query(target)
+    except InvalidArgument as fault:
+        raise InvalidArgument(fault.message.replace("`query`", "`target`", 1)) from None
 
 
 def _for_x(query: Query) -> str:

@@ -8,14 +8,19 @@ from msgspec.structs import replace
 from xgate.config.tenants import Account, Caller
 from xgate.model.account import SignedOut
 from xgate.model.check import OK, Check
-from xgate.model.faults import Fault, LoginRequired, RateLimited, SourceFailure, Unavailable
+from xgate.model.faults import Fault, LoginRequired, RateLimited, SourceFailure
 from xgate.services.account.visits import Visits, signed_out, stopped
 from xgate.services.directory import Directory
 from xgate.sources.xweb.graphql import NAME
+from xgate.store.account import SIGNED_IN, SIGNED_OUT
 from xgate.telemetry.context import Context
 
 LOGIN_SECONDS = 300
 LOOK_SECONDS = 8  # for a live check, so that `doctor` stays quick
+STILL_OUT = (
+    "The account is still signed out. If X's page shows it as signed in, log out there. "
+    "Then run this again."
+)
 
 
 class Login:
@@ -47,21 +52,24 @@ class Login:
             if live:
                 with contextlib.suppress(LoginRequired, RateLimited):  # told below, from the state
                     await asyncio.wait_for(self._look(tenant, account), LOOK_SECONDS)
-            known = await self._visits.state(tenant).known()
+            known = await self._visits.state(tenant, account).known()
         except Fault as fault:
             return Check(NAME, "down", "it cannot be used", fault.message)
         except TimeoutError:
-            fix = "Look at the account's Chrome, and check again."
-            return Check(NAME, "down", f"X's page did not show within {LOOK_SECONDS} s", fix)
+            late = f"X's page did not show within {LOOK_SECONDS} s"
+            await self._visits.remember(tenant, account, f"{late}.")
+            return Check(NAME, "down", late, "Look at the account's Chrome, and check again.")
         if known.stopped:
             return Check(NAME, "stopped", known.stopped, stopped(tenant, known.stopped).message)
-        if known.signed_in is False:
+        if known.last_visit == SIGNED_OUT:
             fix = signed_out(tenant, "X wants a login").message
             return Check(NAME, "login_required", "signed out", fix)
         if known.resting:
             return Check(NAME, "throttled", f"resting, because {known.resting}")
-        if known.signed_in is None:
+        if known.last_visit is None:
             return Check(NAME, "unchecked", "not seen in the last few minutes")
+        if known.last_visit != SIGNED_IN:
+            return Check(NAME, "down", "its last use failed", known.last_visit)
         writes = f"; writes rest, because {known.writes_resting}" if known.writes_resting else ""
         return Check(NAME, OK, f"signed in{writes}")
 
@@ -69,11 +77,11 @@ class Login:
         """Shows X's login page, and returns once the owner is in. Works on a stopped account."""
         visits, settings = self._visits, self._context.settings
         address = await visits.require_tools()
-        from xgate.sources.xweb.page import LOGIN_PATH, SIGNED_IN, XPage, check_signed_in
+        from xgate.sources.xweb.page import LOGIN_PATH, NAVIGATION, XPage, check_signed_in
         from xgate.upstream.chrome_profile import Profile, find_chrome
 
         url = address.rstrip("/") + LOGIN_PATH
-        async with visits.alone(tenant):
+        async with visits.alone(account):
             if account.profile_dir:
                 chrome = find_chrome(settings.chrome_bin)
                 await Profile(account.profile_dir).show_window(chrome, url, LOGIN_SECONDS)
@@ -84,21 +92,21 @@ class Login:
                         # X sends a visitor on from here to its login or unlocking page, if need be.
                         await tab.goto(address.rstrip("/") + "/home", wait_until="commit")
                         await tab.bring_to_front()
-                        await tab.wait_for_selector(SIGNED_IN, state="attached", timeout=0)
-                else:
-                    async with browser.tab() as tab:
-                        await check_signed_in(
-                            XPage(tab, address, settings.timeout, self._context.now)
-                        )
-            except (SignedOut, TimeoutError):
+                        await tab.wait_for_selector(NAVIGATION, state="attached", timeout=0)
+                async with browser.tab() as tab:
+                    await check_signed_in(XPage(tab, address, settings.timeout, self._context.now))
+            except TimeoutError:
                 raise LoginRequired("The account is still signed out. Run this again.") from None
             except SourceFailure as failure:
-                raise Unavailable(f"The login could not be checked: {failure}.") from None
-            await visits.went_well(tenant)
+                fault = await visits.heed(tenant, account, failure)
+                raise (
+                    LoginRequired(STILL_OUT) if isinstance(failure, SignedOut) else fault
+                ) from None
+            await visits.went_well(tenant, account)
 
     async def _look(self, tenant: str, account: Account) -> None:
         from xgate.sources.xweb.page import check_signed_in
 
-        async with self._visits.alone(tenant), self._visits.page(tenant, account, "read") as page:
+        async with self._visits.alone(account), self._visits.page(tenant, account, "read") as page:
             await check_signed_in(page)
-            await self._visits.went_well(tenant)
+            await self._visits.went_well(tenant, account)

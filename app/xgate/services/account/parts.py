@@ -15,7 +15,7 @@ class Accounts:
     def __init__(
         self, directory: Directory, admission: Admission, store: Store, context: Context
     ) -> None:
-        self.visits = Visits(directory, store, context)
+        self.visits = Visits(store, context)
         self.feeds = Feeds(self.visits)
         self.writes = Writes(self.visits, store, context)
         self.approvals = Approvals(directory, admission, store, context)

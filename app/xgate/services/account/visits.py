@@ -15,7 +15,9 @@ from xgate.config.tenants import Account
 from xgate.model.account import OPERATOR, AuditEntry, SignedOut
 from xgate.model.faults import (
     Fault,
+    InvalidArgument,
     LoginRequired,
+    NotFound,
     RateLimited,
     SourceBlocked,
     SourceFailure,
@@ -24,11 +26,10 @@ from xgate.model.faults import (
     Unavailable,
     no_source_could,
 )
-from xgate.services.directory import Directory
 from xgate.sources.xweb.graphql import NAME
 from xgate.sources.xweb.proof import SendingLimit
 from xgate.store import keys
-from xgate.store.account import AccountState, Use
+from xgate.store.account import SIGNED_IN, SIGNED_OUT, UNCLEAR, AccountState, Use, chrome_of
 from xgate.store.leases import Lease
 from xgate.store.redis import PROBE_EVERY, Store
 from xgate.telemetry.context import Context
@@ -60,15 +61,15 @@ def signed_out(tenant: str, reason: str) -> LoginRequired:
 
 
 class Visits:
-    def __init__(self, directory: Directory, store: Store, context: Context) -> None:
-        self._directory, self._store, self._context = directory, store, context
+    def __init__(self, store: Store, context: Context) -> None:
+        self._store, self._context = store, context
         self._browsers: dict[str, tuple[Account, Browser]] = {}
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._unsaved_stops: dict[str, str] = {}
+        self._unsaved_stops: dict[str, str] = {}  # by Chrome, like the queues
         self._loaded = False
 
-    def state(self, tenant: str) -> AccountState:
-        return AccountState(self._store, tenant, self._keeper(tenant))
+    def state(self, tenant: str, account: Account) -> AccountState:
+        return AccountState(self._store, tenant, account)
 
     def moment(self) -> datetime:
         return datetime.fromtimestamp(int(self._context.now()), UTC)
@@ -86,15 +87,15 @@ class Visits:
         return self._context.settings.x_url
 
     @contextlib.asynccontextmanager
-    async def alone(self, tenant: str) -> AsyncIterator[None]:
+    async def alone(self, account: Account) -> AsyncIterator[None]:
         """Holds the account's lease. Without Redis nobody may, as a stop could not be seen."""
         await self.require_tools()
-        name, background = keys.account(self._keeper(tenant), "lease"), self._context.background
-        lease = Lease(self._store, name, LEASE_SECONDS, background)
+        chrome, background = chrome_of(account), self._context.background
+        lease = Lease(self._store, keys.account(chrome, "lease"), LEASE_SECONDS, background)
         async with contextlib.AsyncExitStack() as held:
             try:
                 async with asyncio.timeout(self._context.settings.call_deadline * QUEUE_PART):
-                    await held.enter_async_context(self._queues[tenant])
+                    await held.enter_async_context(self._queues[chrome])
                     while not await lease.take():
                         await asyncio.sleep(0.05)
             except TimeoutError:
@@ -102,9 +103,10 @@ class Visits:
             await held.enter_async_context(lease.kept())
             yield
 
-    async def pace(self, tenant: str, use: Use, new_page: bool = True) -> None:
+    async def pace(self, tenant: str, account: Account, use: Use, new_page: bool = True) -> None:
         """Counts one load or scroll, and waits out the gap between loads."""
-        if reason := self._unsaved_stops.get(tenant):
+        state = self.state(tenant, account)
+        if reason := self._unsaved_stops.get(state.chrome):
             raise stopped(tenant, reason)
         settings = self._context.settings
         most, window = {
@@ -112,7 +114,7 @@ class Visits:
             "write": (settings.account_writes, WRITE_WINDOW),
         }[use]
         gap = settings.account_gap if new_page else 0
-        turn = await self.state(tenant).take_turn(use, most, window, gap)
+        turn = await state.take_turn(use, most, window, gap)
         if turn.verdict == "stopped":
             raise stopped(tenant, turn.reason)
         if turn.verdict == "resting":
@@ -129,43 +131,58 @@ class Visits:
         address, settings = await self.require_tools(), self._context.settings
         from xgate.sources.xweb.page import XPage
 
-        await self.pace(tenant, use)
-        browser = await self.browser(tenant, account)
+        await self.pace(tenant, account, use)
+        browser, page = await self.browser(tenant, account), None
         try:
             async with browser.tab(reuse=use == "read") as tab:
-                yield XPage(tab, address, settings.timeout, self._context.now)
+                yield (page := XPage(tab, address, settings.timeout, self._context.now))
         except SourceFailure as failure:
-            raise await self.heed(tenant, failure) from None
+            raise await self.heed(tenant, account, failure) from None
+        except (NotFound, InvalidArgument):  # X's own answer to the account
+            await self.went_well(tenant, account)
+            raise
+        except Unavailable as fault:
+            if page is None:
+                await self.remember(tenant, account, fault.message)
+            raise
+        finally:
+            if page and (trouble := page.unheeded()):
+                await self.heed(tenant, account, trouble)
 
-    async def went_well(self, tenant: str) -> None:
-        self._context.metrics.source_requests.labels(NAME, "ok").inc()
+    async def remember(self, tenant: str, account: Account, ending: str) -> None:
+        """Keeps how a visit ended, for `status`."""
         with contextlib.suppress(StoreAway):
-            await self.state(tenant).saw_login(True)
+            await self.state(tenant, account).visited(ending)
 
-    async def heed(self, tenant: str, failure: SourceFailure) -> Fault:
+    async def went_well(self, tenant: str, account: Account) -> None:
+        self._context.metrics.source_requests.labels(NAME, "ok").inc()
+        await self.remember(tenant, account, SIGNED_IN)
+
+    async def heed(self, tenant: str, account: Account, failure: SourceFailure) -> Fault:
         """Acts on what `failure` says about the account, and words it for the caller."""
         self._context.metrics.source_requests.labels(NAME, failure.kind).inc()
-        state, reason = self.state(tenant), str(failure)
+        state, reason = self.state(tenant, account), str(failure)
         match failure:
             case SignedOut():
-                with contextlib.suppress(StoreAway):
-                    await state.saw_login(False)
+                await self.remember(tenant, account, SIGNED_OUT)
                 return signed_out(tenant, reason)
             case SourceBlocked():
-                await self._stop(tenant, reason)
+                await self._stop(tenant, state, reason)
                 return stopped(tenant, reason)
             case SourceThrottled():
                 seconds = failure.retry_after or READ_WINDOW
                 use: Use = "write" if isinstance(failure, SendingLimit) else "read"
                 await self.surely(lambda: state.rest(use, seconds, reason))
+                await self.remember(tenant, account, SIGNED_IN if use == "write" else UNCLEAR)
                 return RateLimited(f"The account is resting, because {reason}.", seconds)
+        await self.remember(tenant, account, f"{reason}.")
         failure.source = "the account's browser"
         return no_source_could("use X as the account", [failure])
 
-    async def resume(self, tenant: str) -> str | None:
+    async def resume(self, tenant: str, account: Account) -> str | None:
         """Why the account had been stopped, or None if it had not."""
         entry = AuditEntry(at=self.moment(), tenant=tenant, event="resumed", by=OPERATOR)
-        return await self.state(tenant).resume(entry)
+        return await self.state(tenant, account).resume(entry)
 
     async def surely(self, save: Callable[[], Awaitable[None]]) -> None:
         """Saves now or, if Redis is away, as soon as it is back. The caller does not wait."""
@@ -196,25 +213,15 @@ class Visits:
     async def close(self) -> None:
         await asyncio.gather(*(browser.close() for _, browser in self._browsers.values()))
 
-    def _keeper(self, tenant: str) -> str:
-        """Tenants that name one Chrome are one account to X, so the first holds its state."""
-        tenants = self._directory.tenants.by_name
-        chromes = {
-            name: (each.account.cdp_url, each.account.profile_dir)
-            for name, each in tenants.items()
-            if each.account
-        }
-        return next((name for name in chromes if chromes[name] == chromes.get(tenant)), tenant)
-
-    async def _stop(self, tenant: str, reason: str) -> None:
+    async def _stop(self, tenant: str, state: AccountState, reason: str) -> None:
         entry = AuditEntry(at=self.moment(), tenant=tenant, event="stopped", reason=reason)
 
         async def save() -> None:
-            await self.state(tenant).stop(entry)
-            self._unsaved_stops.pop(tenant, None)
+            await state.stop(entry)
+            self._unsaved_stops.pop(state.chrome, None)
 
         self._context.log.error("account_stopped", tenant=tenant, reason=reason)
-        self._unsaved_stops[tenant] = reason
+        self._unsaved_stops[state.chrome] = reason
         await self.surely(save)
 
 

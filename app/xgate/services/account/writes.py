@@ -7,7 +7,7 @@ from xgate.config.tenants import Account, Caller
 from xgate.model.account import Approval, Request, SignedOut, Write, WriteResult
 from xgate.model.faults import RateLimited
 from xgate.services.account.approvals import DOUBT, audit_entry, parse_approval_id
-from xgate.services.account.visits import Visits
+from xgate.services.account.visits import Visits, stopped
 from xgate.sources.xweb.proof import Verdict
 from xgate.store.approvals import MOST_WAITING, ApprovalStore, new_id
 from xgate.store.redis import Store
@@ -35,9 +35,11 @@ class Writes:
         """Names this replica's own address, for a gateway that has no public one."""
         self._site = self._site or address
 
-    async def ask(self, caller: Caller, write: Write) -> WriteResult:
+    async def ask(self, caller: Caller, account: Account, write: Write) -> WriteResult:
         """Touches neither the browser nor X."""
         await self._visits.require_tools()
+        if reason := (await self._visits.state(caller.tenant, account).known()).stopped:
+            raise stopped(caller.tenant, reason)
         store = ApprovalStore(self._store, caller.tenant)
         request = Request(
             id=new_id(),
@@ -102,7 +104,7 @@ class Writes:
             if not await store.spend(request, audit_entry(request, "intent", self._now())):
                 raise _Taken
 
-        async with visits.alone(tenant):
+        async with visits.alone(account):
             from xgate.sources.xweb.pressing import Writer
 
             approval = await store.get(request.id)  # another replica may have had its turn first
@@ -115,10 +117,10 @@ class Writes:
                     await commit()  # there was nothing to press, which also settles it
             except _Taken:
                 return self._not_usable(request, await store.get(request.id))
-            return await self._settle(store, request, verdict)
+            return await self._settle(store, request, account, verdict)
 
     async def _settle(
-        self, store: ApprovalStore, request: Request, verdict: Verdict
+        self, store: ApprovalStore, request: Request, account: Account, verdict: Verdict
     ) -> WriteResult:
         outcome, tenant = verdict.outcome, request.tenant
         entry = audit_entry(request, outcome, self._now(), url=verdict.url, reason=verdict.reason)
@@ -127,10 +129,10 @@ class Writes:
             "write", tenant=tenant, key=request.key, action=request.write.action, outcome=outcome
         )
         if verdict.trouble is None:
-            if outcome == "done":
-                await self._visits.went_well(tenant)
+            if outcome != "unknown":
+                await self._visits.went_well(tenant, account)
             return _result(request, verdict)
-        fault = await self._visits.heed(tenant, verdict.trouble)
+        fault = await self._visits.heed(tenant, account, verdict.trouble)
         if outcome == "refused" and isinstance(verdict.trouble, SignedOut):
             raise fault
         # An unknown write must never be told to try again.

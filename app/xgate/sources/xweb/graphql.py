@@ -57,7 +57,8 @@ def account_trouble(answer: Answer, now: float) -> SourceFailure | None:
     if 88 in codes or reply.status == 429:
         return throttled(reply, now)
     is_page = reply.body[:200].lstrip().startswith(b"<")
-    if is_challenge(reply) or (is_page and 400 < reply.status < 500 and reply.status != 404):
+    # A missing page and an outage pass by themselves, and a stop would not.
+    if is_challenge(reply) or (is_page and 400 <= reply.status < 500 and reply.status != 404):
         return SourceBlocked("X answered with a challenge or a block page")
     if 32 in codes or reply.status == 401 or (reply.status == 403 and not answer.errors):
         return SignedOut("X no longer accepts its login")

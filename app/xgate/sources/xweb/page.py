@@ -17,18 +17,24 @@ from xgate.model.account import SignedOut
 from xgate.model.clock import Clock
 from xgate.model.faults import SourceBlocked, SourceChanged, SourceDown, SourceFailure
 from xgate.sources.reading import Json, at
-from xgate.sources.xweb.graphql import Answer, answer_in, is_challenge, throttled
+from xgate.sources.xweb.graphql import Answer, account_trouble, answer_in
+from xgate.sources.xweb.timeline import parse_timeline
+from xgate.sources.xweb.views import HOME_TABS
+from xgate.upstream.chrome_tabs import close_tab
 from xgate.upstream.exchange import Reply
 
 T = TypeVar("T")
 
 LOGIN_PATH = "/i/flow/login"
-SIGNED_IN = '[data-testid="SideNav_AccountSwitcher_Button"], [data-testid="AppTabBar_Profile_Link"]'
+NAVIGATION = (
+    '[data-testid="SideNav_AccountSwitcher_Button"], [data-testid="AppTabBar_Profile_Link"]'
+)
 
 _SIGNED_OUT_PATH = re.compile(r"/?|/login|/i/flow/(?:login|signup)/?|/i/jf/onboarding/.*")
 _LOCKED_PATH = re.compile(r"/account/(?:access|locked|suspended|login_challenge)\b.*")
 _PAUSE_PER_BYTE = 0.005 / 2**20
 _LOOK_EVERY = 0.5
+_TO_HEAR = 2  # seconds for a call that may never be made, or whose answer is not needed
 _LOOK = """signedIn => {
   const has = selector => document.querySelector(selector) !== null;
   if (has(signedIn)) return "signed_in";
@@ -44,24 +50,11 @@ class Call(NamedTuple):
 
     operation: str
     variables: Json
-    request: Request
+    answering: asyncio.Task[Answer | None]
 
     async def answer(self) -> Answer | None:
         """X's whole answer, or None if it was cancelled or lost."""
-        try:
-            response = await self.request.response()
-            if response is None:
-                return None
-            reply = Reply(response.status, await response.body(), response.headers)
-        except Error:
-            return None
-        # Receiving and decoding a megabyte each hold up the event loop for some 8 ms. A call needs
-        # several turns of the loop, so only a real pause keeps it from waiting for both.
-        pause = len(reply.body) * _PAUSE_PER_BYTE
-        await asyncio.sleep(pause)
-        answer = answer_in(reply)
-        await asyncio.sleep(pause)
-        return answer
+        return await asyncio.shield(self.answering)
 
 
 class XPage:
@@ -71,7 +64,9 @@ class XPage:
         self._address = address.rstrip("/")
         self._site = urlsplit(self._address)
         self._trouble: asyncio.Future[SourceFailure] = asyncio.get_running_loop().create_future()
+        self._raised = self._closing = False
         self._last_look = "loading"
+        self._made: dict[Request, Call] = {}
 
     @contextlib.asynccontextmanager
     async def opened(self, path: str) -> AsyncIterator[None]:
@@ -87,6 +82,8 @@ class XPage:
             yield
         finally:
             looking.cancel()
+            for call in self._made.values():
+                call.answering.cancel()
             tab.remove_listener("request", self._on_request)
             tab.remove_listener("response", self._on_response)
             tab.remove_listener("framenavigated", self._on_navigated)
@@ -99,11 +96,44 @@ class XPage:
         try:
             await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
             if self._trouble.done():
+                self._raised = True
                 raise self._trouble.result()
             return task.result() if task.done() else None
         finally:
             if not task.cancel() and not task.cancelled():
                 task.exception()  # seen, so asyncio does not log it
+
+    def unheeded(self) -> SourceFailure | None:
+        """Trouble that showed while nothing waited in `until`. It is given once."""
+        if self._raised or not self._trouble.done():
+            return None
+        self._raised = True
+        return self._trouble.result()
+
+    async def hear_home(self) -> None:
+        """X draws Home even for a locked account or a revoked login. Its timeline tells."""
+
+        async def timeline() -> Call:
+            while (call := await self.calls.get()).operation not in HOME_TABS:
+                pass
+            return call
+
+        if call := await self.until(timeline(), _TO_HEAR):
+            answer = await self.until(call.answer(), self.timeout)
+            if answer is None:
+                raise SourceDown("X did not answer its own page")
+            if not parse_timeline(answer.data) and (trouble := account_trouble(answer, self.now())):
+                raise trouble
+
+    async def hear_out(self) -> None:
+        """Waits for the answers to the calls so far, since any of them may tell of trouble."""
+        if answers := [call.answering for call in self._made.values()]:
+            await self.until(asyncio.wait(answers), _TO_HEAR)
+
+    async def close(self) -> bool:
+        """Whether the tab is gone. That we closed it is no trouble."""
+        self._closing = True
+        return await close_tab(self.tab)
 
     def why_silent(self) -> SourceFailure:
         """Why a page that loaded never did what was expected of it."""
@@ -114,6 +144,8 @@ class XPage:
         return SignedOut("X's page shows no signed-in account")
 
     def call_in(self, request: Request) -> Call | None:
+        if request in self._made:
+            return self._made[request]
         url = urlsplit(request.url)
         ours = url.netloc in (self._site.netloc, f"api.{self._site.netloc}")
         if not ours or "/graphql/" not in url.path:
@@ -129,7 +161,29 @@ class XPage:
             variables = None
         # The query ID before the name changes with each of X's releases.
         operation = url.path.rpartition("/")[2]
-        return Call(operation, variables if isinstance(variables, dict) else {}, request)
+        answering = asyncio.create_task(self._answer_to(request))
+        call = Call(operation, variables if isinstance(variables, dict) else {}, answering)
+        return self._made.setdefault(request, call)
+
+    async def _answer_to(self, request: Request) -> Answer | None:
+        try:
+            response = await request.response()
+            if response is None:
+                return None
+            reply = Reply(response.status, await response.body(), response.headers)
+        except Error:
+            return None
+        # Receiving and decoding a megabyte each hold up the event loop for some 8 ms. A call needs
+        # several turns of the loop, so only a real pause keeps it from waiting for both.
+        pause = len(reply.body) * _PAUSE_PER_BYTE
+        await asyncio.sleep(pause)
+        answer = answer_in(reply)
+        await asyncio.sleep(pause)
+        # X limits each operation apart, so a limit matters only to whoever needs this answer.
+        trouble = None if any(answer.data.values()) else account_trouble(answer, self.now())
+        if isinstance(trouble, SourceBlocked | SignedOut):
+            self._report(trouble)
+        return answer
 
     async def _go(self, path: str) -> None:
         # Just after a login, the first navigation may be cut off by one of X's own.
@@ -159,13 +213,9 @@ class XPage:
         request, status = response.request, response.status
         if not request.is_navigation_request() or request.frame != self.tab.main_frame:
             return
-        reply = Reply(status, b"", response.headers)
-        if is_challenge(reply) or status == 403:
-            self._report(SourceBlocked("X answered with a challenge or a block page"))
-        elif status == 429:
-            self._report(throttled(reply, self.now()))
-        elif status == 401:
-            self._report(SignedOut("X no longer accepts its login"))
+        page = answer_in(Reply(status, b"<html>", response.headers))
+        if trouble := account_trouble(page, self.now()):
+            self._report(trouble)
         elif status >= 400:
             self._report(SourceDown(f"X's page answered HTTP {status}"))
 
@@ -180,14 +230,15 @@ class XPage:
             self._report(SignedOut("X sent it to the login page"))
 
     def _on_closed(self, _: Page) -> None:
-        self._report(SourceDown("Chrome closed the tab"))
+        if not self._closing:
+            self._report(SourceDown("Chrome closed the tab"))
 
     async def _keep_looking(self) -> None:
         """Some trouble shows only in what the page draws."""
         while True:
             await asyncio.sleep(min(_LOOK_EVERY, self.timeout / 4))
             with contextlib.suppress(Error):  # the page is between two documents
-                self._last_look = await self.tab.evaluate(_LOOK, SIGNED_IN)
+                self._last_look = await self.tab.evaluate(_LOOK, NAVIGATION)
             if self._last_look == "challenge":
                 self._report(SourceBlocked("X answered with a challenge"))
             elif self._last_look == "signed_out":
@@ -195,8 +246,10 @@ class XPage:
 
 
 async def check_signed_in(page: XPage) -> None:
-    """Returns if X draws the signed-in navigation. Cookies prove nothing: X may revoke them."""
+    """Returns if X draws and serves Home. Cookies prove nothing: X may revoke them."""
     async with page.opened("/home"):
-        marker = page.tab.wait_for_selector(SIGNED_IN, state="attached", timeout=0)
+        marker = page.tab.wait_for_selector(NAVIGATION, state="attached", timeout=0)
         if not await page.until(marker, page.timeout):
             raise page.why_silent()
+        await page.hear_home()
+        await page.hear_out()

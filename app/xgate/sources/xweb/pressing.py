@@ -10,7 +10,7 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from playwright.async_api import Error, Route
+from playwright.async_api import CDPSession, Error, Request, Route
 
 from xgate.model.account import Write
 from xgate.model.faults import NotFound, SourceChanged, SourceFailure
@@ -35,6 +35,9 @@ _MENU_ITEMS = {
 }
 _COMPOSER = '[data-testid="tweetTextarea_0"]'
 _SUBMIT = ':is([data-testid="tweetButtonInline"], [data-testid="tweetButton"])'
+_SUBMIT_READY = """submit => [...document.querySelectorAll(submit)].some(button =>
+  button.checkVisibility() && !button.matches('[aria-disabled="true"], :disabled')
+  && getComputedStyle(button).pointerEvents !== "none")"""
 _WRITE_URL = re.compile(f"/graphql/.*/(?:{'|'.join(sorted(WRITE_OPERATIONS))})(?:[?]|$)")
 _TO_APPEAR = 5  # seconds for a control to be drawn or enabled
 
@@ -68,6 +71,7 @@ class Writer:
     def __init__(self, page: XPage, write: Write) -> None:
         self._page, self._write = page, write
         self._gate_open = False
+        self._slipped_by = False  # since the press, the page sent something that passes no gate
         # The request that the gate let out, or None if the page first tried another write.
         self._sent: asyncio.Future[Call | None] = asyncio.get_running_loop().create_future()
 
@@ -83,21 +87,20 @@ class Writer:
             close_idle = await stack.enter_async_context(idle_socket_closer(tab.context))
             await tab.route(_WRITE_URL, lambda route: self._gate(route, close_idle))
             await stack.enter_async_context(self._page.opened(path))
-            if settled := await self._prepare():
-                return settled
-            await commit()
-            self._gate_open = True
-            try:
-                return await self._press_and_listen()
-            except (Error, SourceFailure) as error:
-                trouble = error if isinstance(error, SourceFailure) else None
-                return Verdict("unknown", "The page broke off after the press.", trouble=trouble)
-            finally:
-                self._gate_open = False
+            verdict = await self._prepare()
+            if verdict is None:
+                await self._page.hear_out()
+                await commit()
+                verdict = await self._press_and_listen(session)
+            trouble = self._page.unheeded()
+            return verdict._replace(trouble=verdict.trouble or trouble)
+
+    def _on_request(self, request: Request) -> None:
+        self._slipped_by |= request.method != "GET" and not _WRITE_URL.search(request.url)
 
     async def _gate(self, route: Route, close_idle: Callable[[], Awaitable[None]]) -> None:
-        call = self._page.call_in(route.request)
         first = self._gate_open and not self._sent.done()
+        call = self._page.call_in(route.request) if first else None
         approved = call and is_request_for(self._write, call.operation, call.variables)
         if first:
             self._sent.set_result(call if approved else None)
@@ -150,31 +153,56 @@ class Writer:
             if self._write.target:
                 return Verdict("refused", "X does not let this account reply to that post.")
             raise page.why_silent()
+        if not self._write.target:
+            await page.hear_home()
         await composer.click(timeout=_TO_APPEAR * 1000)  # or the text is lost
         await tab.keyboard.press("ControlOrMeta+A")  # over any draft
         # In one piece: typed key by key, a line end would pick from the @name suggestions.
         await tab.keyboard.insert_text(text)
-        ready = tab.wait_for_selector(
-            f'{_SUBMIT}:not([aria-disabled="true"], :disabled)', timeout=0
-        )
-        if await page.until(ready, min(_TO_APPEAR, page.timeout)) is None:
+        if not await self._submit_ready():
             return Verdict("refused", "X's composer does not accept this text. It may be too long.")
         return None
 
-    async def _press_and_listen(self) -> Verdict:
+    async def _submit_ready(self) -> bool:
         page = self._page
-        if not await self._press():
-            return Verdict("refused", "The control left X's page. Nothing was sent.")
-        # The button flips before the request leaves, and leaving the page now would cancel it.
-        verdict = await page.until(self._verdict(), page.timeout)
-        return verdict or Verdict("unknown", "X did not answer in time.")
+        ready = page.tab.wait_for_function(_SUBMIT_READY, arg=_SUBMIT, polling=50, timeout=0)
+        return await page.until(ready, min(_TO_APPEAR, page.timeout)) is not None
+
+    async def _press_and_listen(self, session: CDPSession) -> Verdict:
+        page, trouble = self._page, None
+        page.tab.on("request", self._on_request)
+        self._gate_open = True
+        try:
+            if await self._press():
+                # The button flips before the request leaves, and leaving now would cancel it.
+                await page.until(asyncio.shield(self._sent), page.timeout)
+        except (Error, SourceFailure) as error:
+            trouble = error if isinstance(error, SourceFailure) else None
+        finally:
+            self._gate_open = False
+        try:
+            async with asyncio.timeout(page.timeout):
+                verdict = await (self._verdict() if self._sent.done() else self._unsent(session))
+        except TimeoutError:
+            verdict = Verdict("unknown", "X did not answer in time.")
+        except Error:
+            verdict = Verdict("unknown", "The page broke off after the press.")
+        return verdict._replace(trouble=verdict.trouble or trouble)
+
+    async def _unsent(self, session: CDPSession) -> Verdict:
+        """The gate let nothing out. That is a refusal once the page can send nothing more."""
+        # Or it could send a last request as it closes, when the gate is gone.
+        await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
+        if await self._page.close() and not self._slipped_by:
+            return Verdict("refused", "X's page did not act on the press. Nothing was sent.")
+        return Verdict("unknown", "X's page made no request that xgate knows as this write.")
 
     async def _verdict(self) -> Verdict:
-        call = await self._sent
+        call = self._sent.result()
         if call is None:
             return Verdict(
                 "refused",
-                "X's page tried another write than the approved one. "
+                "X's page tried to send another text, target or attachment than was approved. "
                 "That request was stopped, and nothing was sent.",
             )
         answer = await call.answer()
@@ -183,12 +211,15 @@ class Writer:
         return judge(self._write, answer, self._page.now())
 
     async def _press(self) -> bool:
+        """False if a control was missing, so that no request is to be expected."""
         tab, write = self._page.tab, self._write
         if write.text:
             submit = tab.locator(f"{_SUBMIT}:visible").first
             try:
                 await submit.click(trial=True, timeout=1000)
             except Error:  # suggestions for a closing @name or #tag lie over the button
+                if not await self._submit_ready():
+                    return False
                 await submit.evaluate("button => button.click()", timeout=_TO_APPEAR * 1000)
             else:
                 await submit.click(timeout=_TO_APPEAR * 1000)
@@ -201,8 +232,9 @@ class Writer:
             try:
                 either: list[asyncio.Future[Any]] = [drawn, self._sent]
                 await asyncio.wait(either, timeout=_TO_APPEAR, return_when=asyncio.FIRST_COMPLETED)
-                if drawn.done() and (item := drawn.result()):
-                    await item.evaluate("item => item.click()")
+                if not (drawn.done() and (item := drawn.result())):
+                    return False
+                await item.evaluate("item => item.click()")
             finally:
                 drawn.cancel()
         return True

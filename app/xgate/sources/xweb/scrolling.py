@@ -8,9 +8,9 @@ from playwright.async_api import Error
 from xgate.model.faults import (
     InvalidArgument,
     NotFound,
-    SourceChanged,
     SourceDown,
     SourceThrottled,
+    Unavailable,
 )
 from xgate.sources.reading import as_id, at
 from xgate.sources.xweb.graphql import NO_SUCH_POST, Answer, account_trouble, failure_in
@@ -22,6 +22,10 @@ _SCROLL = "window.scrollTo(0, document.documentElement.scrollHeight)"
 _SCROLL_EVERY = 0.1  # the page draws a reply some time after it arrives
 _TO_REACT = 3  # seconds for the page to ask for more, or to ask again after a lost reply
 _QUERY_REFUSED = 214
+_NO_TAB = (
+    "X's home page opened on its other timeline, and xgate found no tab to switch with. Trying "
+    "again will not help until the owner chooses this timeline in the account's Chrome."
+)
 
 
 class Scroller:
@@ -119,7 +123,7 @@ class Scroller:
         try:
             await tab.evaluate("tab => tab.click()", timeout=self._page.timeout * 500)
         except Error:
-            raise SourceChanged("X's home page has no tab for this feed") from None
+            raise Unavailable(_NO_TAB) from None
 
     async def _keep_scrolling(self) -> None:
         while True:

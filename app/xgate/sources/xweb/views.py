@@ -128,6 +128,8 @@ def _linked(text: str, path: str, query: str) -> Target:
         return Target("list", listed[1])
     fields = parse_qs(query)
     if path == "/search" and (words := fields.get("q", [""])[0].strip()):
+        if fields.get("f", ["top"])[0] not in ("live", "top"):
+            raise InvalidArgument("Of a search, xgate reads only the tabs Top and Latest.")
         return Target("search", words, latest=fields.get("f") == ["live"])
     if "/status" in path or "/article/" in path:
         return Target("thread", _post_id(text))
@@ -137,8 +139,13 @@ def _linked(text: str, path: str, query: str) -> Target:
 
 
 def _handle(text: str) -> str:
+    handle = parse_handle(text)
+    if re.search(rf"\w/@?{handle}/+\w", text.partition("?")[0], re.IGNORECASE):
+        raise InvalidArgument(
+            f"{shown(text)} is not a page that xgate reads. For the profile's posts, give {handle}."
+        )
     # Parsed again as a link, so that a bare "settings" or "logout" cannot open those pages.
-    return parse_handle(f"x.com/{parse_handle(text)}")
+    return parse_handle(f"x.com/{handle}")
 
 
 def _post_id(text: str) -> str:

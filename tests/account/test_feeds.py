@@ -61,6 +61,15 @@ async def test_posts_come_whole_with_their_contributors(agent, site, x):
     ]
 
 
+async def test_cut_text_names_a_way_to_the_rest_that_works_for_protected_posts(agent, site, x):
+    site.feeds["home"] = [x.add("word " * 1000 + "end") for _ in range(10)]
+    result = await agent.call("get_account_feed", feed="home")
+    assert "feed=thread" in result["notes"][-1]
+    target = result["tweets"][0]["id"]
+    whole = await agent.call("get_account_feed", feed="thread", target=target, limit=1)
+    assert whole["tweets"][0]["text"].endswith("end")
+
+
 async def test_scrolling_brings_more_pages_and_no_post_twice(agent, site):
     wanted = site.fill("home", 50)
     most = await agent.call("get_account_feed", feed="home", limit=45, detail="brief")

@@ -29,9 +29,9 @@ def key_bucket(tenant: str, key: str) -> str:
     return _of_tenant(tenant, f"bucket:{key}")
 
 
-def account(tenant: str, part: str) -> str:
-    """The state of a tenant's signed-in account: its lease, pace, approvals and audit log."""
-    return _of_tenant(tenant, f"account:{part}")
+def account(owner: str, part: str) -> str:
+    """A tenant's approvals and audit log, or a Chrome's lease, pace and stop (see `chrome_of`)."""
+    return _of_tenant(owner, f"account:{part}")
 
 
 def usage(tenant: str, month: str) -> str:

@@ -1,6 +1,7 @@
 """Who the tenants are right now, and which caller a key names."""
 
 import asyncio
+import gc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -53,6 +54,7 @@ class Directory:
             return
         self._seen = stamp
         metrics, log = self._context.metrics, self._context.log
+        gc.disable()  # it would stop every call while it walked the half-read file
         try:
             self.tenants = await asyncio.to_thread(self._read, self.path)
         except ConfigError as error:
@@ -63,6 +65,8 @@ class Directory:
             metrics.tenants_file_ok.set(1)
             metrics.tenants_reloads.labels("ok").inc()
             log.info("tenants_reloaded", tenants=len(self.tenants.by_name))
+        finally:
+            gc.enable()
 
     def _read(self, path: Path) -> Tenants:
         tenants = read_tenants(path)

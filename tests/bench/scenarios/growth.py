@@ -63,15 +63,18 @@ async def run(bench):
 async def slowest_call_during_reload(world, gateway, key, post):
     with world.tenants_file.open("a") as file:
         file.write(f'\n[tenants.t0.keys.new]\nsha256 = "{digest_of(b"new")}"\n')
-    slowest = 0
+    took = []
+
+    async def status_for(caller):
+        started = time.perf_counter()
+        reply = await gateway.client(caller).rest("get_tweet", tweet=post.id)
+        took.append(time.perf_counter() - started)
+        return reply.status
+
     async with asyncio.timeout(30):
-        while True:
-            started = time.perf_counter()
-            await gateway.client(key).call("get_tweet", tweet=post.id)
-            reloaded = await gateway.client("new").outcome("get_tweet", tweet=post.id) == "ok"
-            slowest = max(slowest, time.perf_counter() - started)
-            if reloaded:
-                return slowest
+        while await status_for("new") != 200:
+            assert await status_for(key) == 200
+    return max(took)
 
 
 def redis_seconds(world):

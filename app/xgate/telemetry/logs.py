@@ -18,6 +18,8 @@ Log = FilteringBoundLogger
 MOST_LINES = 20_000
 WRITE_EVERY = 0.05
 
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
 
 class LogBuffer:
     """Holds lines for a thread to write, because a write to an unread pipe blocks for ever."""
@@ -25,12 +27,12 @@ class LogBuffer:
     def __init__(self, stream: TextIO, dropped: Counter) -> None:
         self._stream = stream
         self._dropped = dropped
-        self._lines: deque[str] = deque()
+        self._lines: deque[bytes] = deque()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, name="logs", daemon=True)
         self._writer.start()
 
-    def add(self, line: str) -> None:
+    def add(self, line: bytes) -> None:
         if len(self._lines) < MOST_LINES:
             self._lines.append(line)
         else:
@@ -49,7 +51,7 @@ class LogBuffer:
             while not closing:
                 closing = self._closing.wait(WRITE_EVERY)
                 lines = [self._lines.popleft() for _ in range(len(self._lines))]
-                unwritten = "\n".join([*lines, ""]).encode(errors="replace")
+                unwritten = b"\n".join([*lines, b""])
                 try:
                     while unwritten:
                         unwritten = unwritten[out.write(unwritten) or 0 :]
@@ -91,15 +93,19 @@ def _path_of(error: BaseException) -> Iterator[str]:
         step = step.tb_next
 
 
-def _as_json(_: WrappedLogger, __: str, event: EventDict) -> str:
-    return msgspec.json.encode(event, enc_hook=str).decode()
+def _as_json(_: WrappedLogger, __: str, event: EventDict) -> bytes:
+    return _encode(event)
+
+
+def _as_text(logger: WrappedLogger, level: str, event: EventDict) -> bytes:
+    return structlog.dev.ConsoleRenderer()(logger, level, event).encode(errors="replace")
 
 
 @contextlib.contextmanager
 def open_log(stream: TextIO, level: str, dropped: Counter) -> Iterator[Log]:
     """A logger of JSON lines, or of readable ones on a terminal."""
     buffer = LogBuffer(stream, dropped)
-    render: Processor = structlog.dev.ConsoleRenderer() if stream.isatty() else _as_json
+    render: Processor = _as_text if stream.isatty() else _as_json
     logger = structlog.wrap_logger(
         buffer, [_stamp, render], structlog.make_filtering_bound_logger(level)
     )

@@ -1,4 +1,4 @@
-"""uvicorn's HTTP connection, sending each reply in one system call rather than two."""
+"""uvicorn's HTTP connection, with one write for each reply and no timer for each request."""
 
 import asyncio
 from typing import Any, cast
@@ -12,6 +12,31 @@ class Connection(HttpToolsProtocol):
         self.transport = cast(asyncio.Transport, _JoinedWrites(transport, self.loop))
         # Each request gets this as scope["state"]. ASGI's own way to learn it costs a task.
         self.app_state = {"hung_up": transport.is_closing}
+        self._watch_for_silence()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(exc)
+
+    def on_response_complete(self) -> None:
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():
+            self.flow.resume_reading()
+
+    def _watch_for_silence(self) -> None:
+        """Closes a connection that begins no request for a whole period, or never ends one."""
+        latest = self.cycle
+
+        def look() -> None:
+            cycle = self.cycle
+            answering = cycle and not cycle.more_body and not cycle.response_complete
+            if answering or cycle is not latest:
+                self._watch_for_silence()
+            else:
+                self.transport.close()
+
+        self._watch = self.loop.call_later(self.timeout_keep_alive, look)
 
 
 class _JoinedWrites:

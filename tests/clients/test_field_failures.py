@@ -147,7 +147,8 @@ async def test_an_idle_connection_outlasts_a_balancers_ten_minutes(world):
         assert await asyncio.to_thread(ping) == {}
         await pass_time(600)
         assert await asyncio.to_thread(ping) == {}
-        await pass_time(3600)
+        for _ in range(2):  # one look finds that it was used, and the next that it is idle
+            await pass_time(700)
         with pytest.raises(ConnectionError):
             await asyncio.to_thread(ping)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import secrets
 from collections import Counter, defaultdict
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from xgate.store.ledger import Ledger, cap_of, month_of
 from xgate.telemetry.context import Context
 
 FLUSH_EVERY = 1
+FLUSH_AT_ONCE = 50  # tenants; a thousand in one trip would hold every call up
 GAUGES_EVERY = 5
 
 
@@ -99,13 +101,15 @@ class Usage:
                     self._cap.labels(name, service).set(cap)
 
     async def _send(self) -> None:
-        await asyncio.gather(
-            *(
-                self._ledger.count_calls(tenant, month, self._writer, self._batch, calls)
-                for (tenant, month), calls in self._unsent.items()
+        while some := list(itertools.islice(self._unsent.items(), FLUSH_AT_ONCE)):
+            await asyncio.gather(
+                *(
+                    self._ledger.count_calls(tenant, month, self._writer, self._batch, calls)
+                    for (tenant, month), calls in some
+                )
             )
-        )
-        self._unsent = {}
+            for sent, _ in some:
+                del self._unsent[sent]
 
 
 def _paid_services(tenant: Tenant) -> list[Service]:

@@ -1,5 +1,7 @@
 """The `xgate` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import gc
+
 import typer
 
 from xgate.cli import account, call, doctor, grok, serve, tenants, usage
@@ -43,8 +45,13 @@ def options(
 
 
 def main() -> None:
+    # A quarter of start-up would go on the collector walking what is imported. A command that
+    # stays calls `serve._settle`.
+    gc.disable()
     try:
         app(prog_name="xgate")
     except ConfigError as error:
         typer.echo(f"xgate: {error}", err=True)
         raise SystemExit(1) from None
+    finally:
+        gc.freeze()  # or it would walk it all at exit

@@ -1,5 +1,6 @@
 """xgate serve and xgate stdio."""
 
+import gc
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +31,6 @@ def stdio() -> None:
 
 
 async def _serve(host: str, port: int) -> None:
-    import gc
     import signal
 
     from xgate.config.settings import load_settings
@@ -48,11 +48,17 @@ async def _serve(host: str, port: int) -> None:
                 server = Server(app, settings.call_deadline)
                 for stop in (signal.SIGINT, signal.SIGTERM):
                     signal.signal(stop, server.handle_exit)
-                gc.freeze()  # what was loaded stays, so the collector need not walk it again
-                sys.setswitchinterval(THREAD_TURN)
+                _settle()
                 typer.echo(_welcome(settings, address, await _about_store(gateway.core.state)))
                 await server.serve([socket])
         context.log.info("stopping")
+
+
+def _settle() -> None:
+    """Ends start-up, for a process that stays."""
+    gc.freeze()  # what was loaded stays, so the collector need never walk it
+    gc.enable()
+    sys.setswitchinterval(THREAD_TURN)
 
 
 def _address(host: str, port: int) -> str:
@@ -106,4 +112,5 @@ async def _stdio() -> None:
             gateway.shell_caller()
         except Unauthorized as fault:
             raise ConfigError(f"XGATE_KEY: {fault.message}") from None
+        _settle()
         await serve_stdio(gateway.dispatcher, gateway.shell_caller)

@@ -18,7 +18,6 @@ from xgate.config.tenants import Scope
 CACHED = ("Cached", LEGACY, MODERN, "REST", "stdio", "`xgate call`")
 COLD = ("Not cached", LEGACY, MODERN, "Bare SDK", "REST", "stdio", "`xgate call`")
 OVER_HTTP, OVER_STDIO = 2, 0.9  # goals, as multiples of the bare SDK
-BRIEFLY = {"seconds": 1, "repeats": 1}  # there are many rows
 
 
 async def run(bench):
@@ -69,13 +68,15 @@ class Doors:
         bench, url, cells = self.bench, self.client.url, []
         for revision in (LEGACY, MODERN):
             posts = [tool_post(case.tool, case.arguments, revision, self.key)]
-            ours, theirs = await bench.speeds((url, posts), (self.peer, posts), **BRIEFLY)
+            ours, theirs = await bench.speeds(
+                (url, posts), (self.peer, posts), seconds=1
+            )  # many rows
             ratio = ours.per_second / theirs.per_second
             text = f"{ratio:.1f}× ({ours.per_second:,.0f}/s)"
             cells.append(bench.judged(what, text, ratio >= OVER_HTTP))
 
         rest = Post(f"/api/v1/{case.tool}", self.client.headers, case.arguments, "{")
-        (speed,) = await bench.speeds((url, [rest]), **BRIEFLY)
+        (speed,) = await bench.speeds((url, [rest]), seconds=1, repeats=1)
 
         ours, theirs = [
             await bench.seconds_for(partial(pipes.call, case.tool, case.arguments), 200)

@@ -45,8 +45,7 @@ def options(
 
 
 def main() -> None:
-    # A quarter of start-up would go on the collector walking what is imported. A command that
-    # stays calls `serve._settle`.
+    # The collector would spend much of start-up walking the imports. A server turns it on again.
     gc.disable()
     try:
         app(prog_name="xgate")

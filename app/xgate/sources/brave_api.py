@@ -34,7 +34,7 @@ def request(search: Search, settings: Settings) -> Request:
 
 def parse(reply: Reply, search: Search) -> Hits:
     read.refuse_if_blocked(reply)
-    body = read.json_object(reply)
+    body = read.json_object(reply.body)
     if reply.status == 402 or at(body, "error", "code") == "SUBSCRIPTION_TOKEN_INVALID":
         raise SourceBlocked("it refused the key")
     if reply.status == 422:

@@ -6,8 +6,6 @@ of edits. Both its v2 shapes and the older v1 ones are read.
 
 from typing import Literal
 
-from msgspec.structs import replace
-
 from xgate.model.faults import NotFound, SourceChanged, SourceUnsure
 from xgate.model.post import Card, Media, Metrics, Poll, PollChoice, Post, ReplyTo
 from xgate.model.reference import created_at_of, post_url
@@ -41,7 +39,7 @@ def parse_post(reply: Reply, post_id: str) -> Post:
         return post
     if post.reposted_by is None:
         raise SourceChanged("it answered about a different post")
-    return replace(post, notes=(*post.notes, read.repost_note(post_id, post.id)))
+    return post.noting(read.repost_note(post_id, post.id))
 
 
 def envelope(reply: Reply, post_id: str | None = None) -> Json:
@@ -49,7 +47,7 @@ def envelope(reply: Reply, post_id: str | None = None) -> Json:
 
     Give `post_id` where a post was asked for, so that another post's tombstone is not believed.
     """
-    body = read.json_object(reply)
+    body = read.json_object(reply.body)
     code = as_count(at(body, "code"))
     # A 401 in its own envelope is about the post. Any other is about us.
     if code == 401 and reply.status in (200, 401) and (protected := read.gone("protected")):

@@ -60,7 +60,7 @@ def profile_request(handle: str) -> Request:
 
 
 def parse_search(reply: Reply) -> Page:
-    if reply.status == 400 and as_count(at(read.json_object(reply), "code")) == 400:
+    if reply.status == 400 and as_count(at(read.json_object(reply.body), "code")) == 400:
         raise InvalidArgument("X's search refuses this `query`. Reword it.")
     return parse_list(reply)
 
@@ -98,13 +98,13 @@ def parse_profile(reply: Reply, handle: str) -> Profile:
     return Profile(
         id=as_id(at(user, "id")),
         username=username,
-        name=short_text(at(user, "name")),
-        bio=short_text(at(user, "description")),
+        name=read.as_profile_text(at(user, "name")),
+        bio=read.as_profile_text(at(user, "description")),
         url=f"https://x.com/{username}",
         avatar_url=as_url(at(user, "avatar_url")),
         banner_url=as_url(at(user, "banner_url")),
         website=as_url(at(user, "website", "url")),
-        location=short_text(at(user, "location")),
+        location=read.as_profile_text(at(user, "location")),
         joined_at=read.as_time(at(user, "joined")),
         followers=as_count(at(user, "followers")),
         following=as_count(at(user, "following")),
@@ -113,14 +113,6 @@ def parse_profile(reply: Reply, handle: str) -> Profile:
         protected=at(user, "protected") is True,
         source=NAME,
     )
-
-
-def short_text(value: object) -> str | None:
-    """A field of a profile, which X keeps far shorter than this."""
-    text = as_text(value)
-    if text and len(text) > 4000:
-        raise SourceChanged("its answer is too long to be a profile")
-    return text
 
 
 def _page(rows: object, cursor: str | None = None) -> Page:

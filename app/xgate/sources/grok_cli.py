@@ -18,7 +18,6 @@ from xgate.model.faults import (
 from xgate.model.grok import Answer, NoAnswer, Question
 from xgate.sources import xai
 from xgate.sources.reading import Json, as_list, as_text, at, json_object
-from xgate.upstream.exchange import Reply
 
 CHECKED_VERSION = "1.0.41"
 
@@ -167,7 +166,7 @@ def signed_in(models_output: bytes) -> bool:
 
 def inspection(output: bytes) -> tuple[str | None, list[str]] | None:
     """From `grok inspect --json`: the version, and the kinds of add-on that the CLI would load."""
-    report = json_object(Reply(200, output))
+    report = json_object(output)
     if report is None:
         return None
     loaded = [kind for kind in ADD_ONS if any(map(_is_added, as_list(report.get(kind))))]

@@ -22,7 +22,7 @@ def tool_result(reply: Reply) -> Json:
     read.refuse_if_blocked(reply)
     if reply.status == 402:
         raise SourceBlocked("its key is out of credit")
-    message = read.json_object(reply) or _first_answer(reply.body)
+    message = read.json_object(reply.body) or _first_answer(reply.body)
     result = at(message, "result")
     if at(message, "error") or at(result, "isError"):
         words = (as_text(at(message, "error", "message")) or text_of(result)).lower()
@@ -51,7 +51,7 @@ def _first_answer(stream: bytes) -> Json | None:
             data.append(line.removeprefix(b"data:"))
         elif not line and data:
             event, data = b"\n".join(data), []
-            message = read.json_object(Reply(200, event))
+            message = read.json_object(event)
             if message and ("result" in message or "error" in message):
                 return message
     return None

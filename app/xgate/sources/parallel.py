@@ -17,7 +17,7 @@ def request(search: Search, settings: Settings) -> Request:
 
 def parse(reply: Reply, search: Search) -> Hits:
     result = tool_result(reply)
-    body = result.get("structuredContent") or read.json_object(Reply(200, text_of(result).encode()))
+    body = result.get("structuredContent") or read.json_object(text_of(result).encode())
     rows = at(body, "results")
     hits = [Hit(url, _snippet(row)) for row in as_list(rows) if (url := as_text(at(row, "url")))]
     if not hits and rows != []:

@@ -6,9 +6,8 @@ from xgate.config.settings import Settings
 from xgate.model.faults import NotFound, SourceChanged, SourceUnsure
 from xgate.model.profile import Profile
 from xgate.sources import reading as read
-from xgate.sources.fxtwitter_lists import short_text
 from xgate.sources.html_page import page_headers, parse_html
-from xgate.sources.reading import as_url
+from xgate.sources.reading import as_profile_text, as_url
 from xgate.upstream.exchange import Reply, Request
 
 NAME = "x"
@@ -26,7 +25,8 @@ def parse(reply: Reply, handle: str) -> Profile:
         for meta in parse_html(reply).css("meta")
         if (content := meta.attributes.get("content"))
     }
-    title = _TITLE.fullmatch(short_text(tags.get("og:title") or tags.get("twitter:title")) or "")
+    heading = as_profile_text(tags.get("og:title") or tags.get("twitter:title"))
+    title = _TITLE.fullmatch(heading or "")
     if reply.status != 200 or title is None:
         read.refuse_if_blocked(reply)
         if reply.status == 404:
@@ -38,7 +38,7 @@ def parse(reply: Reply, handle: str) -> Profile:
     if title["username"].lower() != handle.lower():
         raise SourceChanged("its page is not about the account asked for")
 
-    bio = short_text(tags.get("og:description") or tags.get("description"))
+    bio = as_profile_text(tags.get("og:description") or tags.get("description"))
     banner = as_url(tags.get("twitter:image"))
     owner = re.search(r"/profile_banners/([0-9]{1,20})/", banner or "")
     return Profile(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -26,6 +26,12 @@ LONGEST_TEXT = 2_000_000  # far above any real post; stops a small reply expandi
 SHORT_LINK = re.compile(r"https?://t\.co/([A-Za-z0-9]{1,32})(?![A-Za-z0-9])")
 ARTICLE_LINK = re.compile(r"https?://(?:www\.|mobile\.)?(?:x|twitter)\.com/i/article/\S+")
 LOST_QUOTE = "This post quotes another, which cannot be read."
+# X's own names, which its embed service, its pages and its API share.
+MEDIA_TYPES: dict[str | None, Literal["photo", "video", "gif"]] = {
+    "photo": "photo",
+    "video": "video",
+    "animated_gif": "gif",
+}
 
 _WEB_URL = re.compile(r"https?://[^\s/\x00-\x1f][^\s\x00-\x1f]{0,8000}", re.IGNORECASE)
 _CHALLENGE = re.compile(rb"challenge-platform|challenge-form|<title>Just a moment")
@@ -39,20 +45,28 @@ _GONE = {
 }
 
 
+def is_page(reply: Reply) -> bool:
+    return reply.body[:200].lstrip().startswith(b"<")
+
+
+def is_challenge(reply: Reply) -> bool:
+    marked = reply.headers.get("cf-mitigated")
+    return bool(marked or (is_page(reply) and _CHALLENGE.search(reply.body)))
+
+
 def refuse_if_blocked(reply: Reply) -> None:
-    is_page = reply.body[:200].lstrip().startswith(b"<")
-    if reply.headers.get("cf-mitigated") or (is_page and _CHALLENGE.search(reply.body)):
+    if is_challenge(reply):
         raise SourceBlocked("it answered with a challenge")
     if reply.status in (401, 403):
         raise SourceBlocked(f"it refused the request (HTTP {reply.status})")
 
 
-def json_object(reply: Reply) -> Json | None:
-    """The reply's body, or None if that is not a JSON object."""
-    found = _decoded(reply.body)
-    if found is None and reply.body.lstrip().startswith(b"{"):
+def json_object(body: bytes) -> Json | None:
+    """What `body` holds, or None if that is not a JSON object."""
+    found = _decoded(body)
+    if found is None and body.lstrip().startswith(b"{"):
         # A text cut in the middle of an emoji must not cost the whole reply.
-        return _decoded(_HALF_A_CHARACTER.sub(lambda m: rb"\ufffd" if m[1] else m[0], reply.body))
+        return _decoded(_HALF_A_CHARACTER.sub(lambda m: rb"\ufffd" if m[1] else m[0], body))
     return found
 
 
@@ -85,6 +99,14 @@ def as_objects(value: object) -> list[Json]:
 
 def as_text(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def as_profile_text(value: object) -> str | None:
+    """A field of a profile, which X keeps far shorter than this."""
+    text = as_text(value)
+    if text and len(text) > 4000:
+        raise SourceChanged("its answer is too long to be a profile")
+    return text
 
 
 def as_url(value: object) -> str | None:

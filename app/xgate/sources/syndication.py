@@ -5,7 +5,6 @@ It gives only the opening of a long post, no Article body, and no counts but lik
 
 import math
 from collections.abc import Mapping
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -20,11 +19,6 @@ from xgate.upstream.exchange import Reply, Request
 NAME = "syndication"
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
-_MEDIA_TYPES: dict[str | None, Literal["photo", "video", "gif"]] = {
-    "photo": "photo",
-    "video": "video",
-    "animated_gif": "gif",
-}
 # Only its wording tells what a tombstone means, and live posts get tombstones too.
 _WORDINGS = {
     "was deleted": "deleted",
@@ -75,7 +69,7 @@ def parse_post(reply: Reply, post_id: str) -> Post:
         versions = _versions(tweet)
         if post_id not in versions or post.id not in versions:
             raise SourceChanged("it answered about a different post")
-        post = replace(post, notes=(*post.notes, f"Post {post_id} was edited. This is {post.id}."))
+        post = post.noting(f"Post {post_id} was edited. This is {post.id}.")
     if isinstance(reposted := tweet.get("retweeted_status"), dict):
         # A repost's own text is "RT @name: " and a cut copy.
         original = post_from_legacy(reposted)
@@ -91,7 +85,7 @@ def _tweet_in(reply: Reply) -> Json:
     read.refuse_if_blocked(reply)
     if reply.status == 404:
         raise UnknownId("it does not know this ID")
-    body = read.json_object(reply)
+    body = read.json_object(reply.body)
     if reply.status != 200 or body is None:
         raise SourceChanged(f"its answer (HTTP {reply.status}) is not a post")
     if not body:
@@ -203,7 +197,7 @@ def _without_media_link(text: str, links: list[object]) -> str:
 
 
 def _media(item: Json) -> Media | None:
-    kind = _MEDIA_TYPES.get(as_text(item.get("type")))
+    kind = read.MEDIA_TYPES.get(as_text(item.get("type")))
     if kind is None:
         return None
     image = as_url(item.get("media_url_https"))

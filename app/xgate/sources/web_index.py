@@ -10,7 +10,7 @@ from xgate.config.settings import Settings
 from xgate.model.faults import InvalidArgument
 from xgate.model.page import Page
 from xgate.model.post import Author, Post
-from xgate.model.query import PHRASE, Query, Term, spell, terms_in
+from xgate.model.query import PHRASE, WORD, Query, Term, spell, terms_in
 from xgate.model.reference import created_at_of, parse_reference, post_url
 from xgate.upstream.exchange import Reply, Request
 
@@ -57,17 +57,16 @@ class Index:
 def translate(query: Query) -> str | None:
     """The query for a web index, or None if it has nothing that an index can look for."""
     wanted = tuple(clause for clause in query.clauses if not clause.negated)
-    if not spell(wanted, _say):
-        return None
     # Exclusions are applied afterwards: an index that searches by meaning would seek them out.
-    return f"site:x.com {spell(wanted, _say)}"
+    text = spell(wanted, _say)
+    return f"site:x.com {text}" if text else None
 
 
 def broaden(query: Query) -> tuple[Query, str] | None:
     """For a short query: the same filters without its words, and a looser search for those."""
     wanted = tuple(clause for clause in query.clauses if not clause.negated)
     text_terms = [term for term in terms_in(wanted) if term.is_text and not term.negated]
-    words = [_say(Term("word", word)) for term in text_terms for word in term.value.split()]
+    words = [_say(Term(WORD, word)) for term in text_terms for word in term.value.split()]
     words = [word for word in words if word]
     if not 1 <= len(words) <= SHORT_QUERY:
         return None

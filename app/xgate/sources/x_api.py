@@ -133,7 +133,7 @@ def cost_of(reply: Reply) -> int | None:
     """At list price, for every post and user that the reply holds. None if it cannot be read."""
     if reply.status != 200:
         return 0
-    body = json_object(reply)
+    body = json_object(reply.body)
     if body is None or not {"data", "errors", "meta"} & body.keys():
         return None
     data = body.get("data")
@@ -168,7 +168,7 @@ def envelope(reply: Reply) -> Json:
             "The X API refused the request. If it is a search, give it at least one word, "
             "handle or tag, and fewer operators."
         )
-    body = json_object(reply)
+    body = json_object(reply.body)
     if reply.status != 200 or body is None:
         raise SourceChanged(f"its answer (HTTP {reply.status}) is not of a known shape")
     return body

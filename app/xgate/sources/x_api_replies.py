@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -21,11 +20,6 @@ GONE = "The post was deleted, or never existed."
 NOT_PUBLIC = "The post is from a protected or suspended account."
 PLAIN_ARTICLE = "The X API gives an Article as plain text, without its links and pictures."
 
-_MEDIA_TYPES: dict[str | None, Literal["photo", "video", "gif"]] = {
-    "photo": "photo",
-    "video": "video",
-    "animated_gif": "gif",
-}
 _OWN_MEDIA = re.compile(r"https://(?:x|twitter)\.com/\w+/status/\d+/(?:photo|video)/\d")
 
 
@@ -260,7 +254,7 @@ def _with_article(post: Post, article: object) -> Post:
 
 
 def _media(item: object) -> Media | None:
-    kind = _MEDIA_TYPES.get(as_text(at(item, "type")))
+    kind = read.MEDIA_TYPES.get(as_text(at(item, "type")))
     if kind is None:
         return None
     return Media(

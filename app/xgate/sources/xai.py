@@ -174,7 +174,7 @@ def salvage(stream: bytes) -> Answer | None:
 
 def mended_json(data: bytes) -> Json:
     """A JSON object, or an empty one. Half a character must not lose a paid answer."""
-    return json_object(Reply(200, data.decode(errors="replace").encode())) or {}
+    return json_object(data.decode(errors="replace").encode()) or {}
 
 
 def cost_of(value: object, worked: bool) -> int | None:

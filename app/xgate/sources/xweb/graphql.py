@@ -42,7 +42,7 @@ class Answer(NamedTuple):
 
 
 def answer_in(reply: Reply) -> Answer:
-    body = read.json_object(reply) if len(reply.body) <= LARGEST_REPLY else None
+    body = read.json_object(reply.body) if len(reply.body) <= LARGEST_REPLY else None
     data = at(body, "data")
     errors = as_objects(at(body, "errors"))
     empty = data in ({}, {"user": {}}) and not errors
@@ -56,9 +56,9 @@ def account_trouble(answer: Answer, now: float) -> SourceFailure | None:
         return SourceBlocked(stop)
     if 88 in codes or reply.status == 429:
         return throttled(reply, now)
-    is_page = reply.body[:200].lstrip().startswith(b"<")
     # A missing page and an outage pass by themselves, and a stop would not.
-    if is_challenge(reply) or (is_page and 400 <= reply.status < 500 and reply.status != 404):
+    block_page = read.is_page(reply) and 400 <= reply.status < 500 and reply.status != 404
+    if block_page or read.is_challenge(reply):
         return SourceBlocked("X answered with a challenge or a block page")
     if 32 in codes or reply.status == 401 or (reply.status == 403 and not answer.errors):
         return SignedOut("X no longer accepts its login")
@@ -81,12 +81,3 @@ def throttled(reply: Reply, now: float) -> SourceThrottled:
     reset = as_count(reply.headers.get("x-rate-limit-reset"))
     wait = min(reset - now, 86400) if reset and reset > now else LIMIT_WINDOW
     return SourceThrottled("X is limiting the account's requests", wait)
-
-
-def is_challenge(reply: Reply) -> bool:
-    try:
-        # Without its status, a reply is refused only for the marks of a challenge.
-        read.refuse_if_blocked(Reply(200, reply.body, reply.headers))
-    except SourceBlocked:
-        return True
-    return False

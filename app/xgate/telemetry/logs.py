@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+import traceback
 from collections import deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -82,15 +83,9 @@ def _stamp(_: WrappedLogger, level: str, event: EventDict) -> EventDict:
     if error := event.pop("exc_info", None):
         # An exception's message may hold a query or a secret. Its type and path cannot.
         event["error"] = type(error).__name__
-        event["trace"] = list(_path_of(error))
+        steps = traceback.walk_tb(error.__traceback__)
+        event["trace"] = [f"{frame.f_globals.get('__name__')}:{line}" for frame, line in steps]
     return event
-
-
-def _path_of(error: BaseException) -> Iterator[str]:
-    step = error.__traceback__
-    while step is not None:
-        yield f"{step.tb_frame.f_globals.get('__name__')}:{step.tb_lineno}"
-        step = step.tb_next
 
 
 def _as_json(_: WrappedLogger, __: str, event: EventDict) -> bytes:

@@ -262,6 +262,8 @@ async def test_while_redis_is_away_reads_go_on_and_nobody_is_signed_out(world, x
     own_redis.freeze()
     assert await status_with(tokens, gateway, x) == 200
     assert await status_with(tokens, unaware, x) == 503
+    described = await unaware.client(tokens["access_token"]).send("GET", "/openapi.json")
+    assert (described.status, described.json()["error"]["code"]) == (503, "unavailable")
     assert error_of(await app.refresh(tokens)) == (503, "temporarily_unavailable")
     for page in (await app.authorize(), await browser.submit(key=key)):
         assert page.status == 503 and "Try again" in text_of(page)

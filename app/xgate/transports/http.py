@@ -102,5 +102,7 @@ class HttpApp:
             caller = await self._guard.identify(dict(request.scope["headers"]))
         except Unauthorized:
             return JSONResponse(openapi(self._dispatcher.tools.values(), needs_key=True))
+        except Fault as fault:  # left to rise, Starlette would answer 500 first
+            return Response(fault_json(fault), fault.status, media_type="application/json")
         tools = self._dispatcher.tools_for(caller)
         return JSONResponse(openapi(tools, needs_key=bool(caller.credentials)))

@@ -37,7 +37,7 @@ def approval_routes(approvals: Approvals, pages: Pages) -> list[BaseRoute]:
             return show(approval)
         except Fault as fault:
             title = "Nothing to approve" if isinstance(fault, NotFound) else "That did not work"
-            return pages.message(fault.status, title, fault.message)
+            return pages.fault(title, fault)
 
     async def decide(approval: Approval, body: bytes) -> Response:
         form = dict(parse_qsl(body.decode(errors="replace")))

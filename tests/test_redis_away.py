@@ -71,6 +71,14 @@ async def test_a_revocation_that_redis_missed_says_so(world, own_redis):
     assert "alice" not in world.tenants_file.read_text()
 
 
+async def test_a_mistyped_redis_address_does_not_keep_a_revoked_key_in_the_file(world):
+    world.key()
+    revoke = await world.run("key", "revoke", "acme", "alice", redis_url="redis://127.0.0.1:port")
+    assert revoke.code == 1
+    assert "XGATE_REDIS_URL is invalid" in revoke.stderr and "file was edited" in revoke.stderr
+    assert "alice" not in world.tenants_file.read_text()
+
+
 @pytest.mark.usefixtures("real_redis")
 async def test_a_cache_redis_holds_the_posts_and_may_fail_alone(world, redis_url, own_redis, x):
     world.settings |= {"redis_url": redis_url, "cache_redis_url": own_redis.url}

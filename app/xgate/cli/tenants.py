@@ -1,18 +1,17 @@
 """xgate tenant and xgate key."""
 
 import os
-from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from xgate.cli.running import print_table, run
+from xgate.cli import revoking
+from xgate.cli.running import print_table
 from xgate.config.errors import ConfigError
 
 if TYPE_CHECKING:
-    from xgate.config.settings import Settings
     from xgate.config.tenants import Sso
 
 tenant_commands = typer.Typer(help="Add, list and remove tenants.", no_args_is_help=True)
@@ -52,7 +51,7 @@ def remove_tenant(tenant: str) -> None:
     path = _path()
     keys = pick(read_tenants(path).by_name, "tenant", tenant).keys
     digests = [key.sha256 for key in keys.values()]
-    _revoke(digests, lambda: tenants_edit.remove_tenant(path, tenant), people_of=tenant)
+    revoking.revoke(digests, lambda: tenants_edit.remove_tenant(path, tenant), people_of=tenant)
     typer.echo(f"Removed {tenant} and its keys.", err=True)
 
 
@@ -119,24 +118,22 @@ def revoke_key(tenant: str, name: str) -> None:
     path = _path()
     keys = pick(read_tenants(path).by_name, "tenant", tenant).keys
     if (typed := name.strip().lower()).startswith(PERSON):
-        _sign_out(tenant, typed.removeprefix(PERSON))
+        revoking.sign_out(tenant, typed.removeprefix(PERSON))
         return
     key = pick(keys, "key", name)
-    _revoke([key.sha256], lambda: tenants_edit.remove_key(path, tenant, name))
+    revoking.revoke([key.sha256], lambda: tenants_edit.remove_key(path, tenant, name))
     typer.echo(f"Revoked {tenant}'s key {name}.", err=True)
 
 
 @key_commands.command("mark")
 def mark_keys(digests: Annotated[list[str], typer.Argument(metavar="SHA256...")]) -> None:
     """Finish a revocation that did not reach Redis."""
-    from xgate.config.settings import load_settings
     from xgate.config.tenants_file import DIGEST
 
-    settings, digests = load_settings(), [digest.strip().lower() for digest in digests]
+    digests = [digest.strip().lower() for digest in digests]
     if not all(map(DIGEST.fullmatch, digests)):
         raise ConfigError("Give each key's SHA-256 digest, as 64 hex digits")
-    if settings.redis_url is None or run(_mark(settings, digests, None)) is None:
-        raise ConfigError("Redis did not take the mark. Check XGATE_REDIS_URL")
+    revoking.mark(digests)
     typer.echo("Marked: no replica lets them in for 24 hours.", err=True)
 
 
@@ -161,60 +158,3 @@ def _sso(sso: "Sso | None") -> str | None:
         return None
     lists = {"groups": sso.groups, "domains": sso.domains, "scopes": sso.scopes}
     return " ".join(f"{field}={','.join(values)}" for field, values in lists.items() if values)
-
-
-def _sign_out(tenant: str, person: str) -> None:
-    from xgate.config.settings import load_settings
-
-    settings = load_settings()
-    ended = run(_mark(settings, [], tenant, person)) if settings.redis_url else None
-    if ended is None:
-        raise ConfigError("Redis did not take the mark, so nothing ended. Check XGATE_REDIS_URL")
-    if not ended:
-        raise ConfigError(f"Nobody is signed in to {tenant} by that name. See: xgate usage")
-    again = "They can sign in again until your provider or the sso table stops them."
-    typer.echo(f"Signed {person} out of {tenant}. {again}", err=True)
-
-
-def _revoke(
-    digests: list[str], edit_file: Callable[[], None], people_of: str | None = None
-) -> None:
-    """Marks the keys in Redis and edits the file. Each half is tried even if the other fails."""
-    from xgate.config.settings import load_settings
-
-    settings = load_settings()
-    marked = settings.redis_url is not None and run(_mark(settings, digests, people_of)) is not None
-    try:
-        edit_file()
-    except ConfigError as error:
-        meanwhile = "Redis shuts the key out for 24 hours" if marked else "The key still works"
-        raise ConfigError(f"The file was not edited: {error}. {meanwhile}") from None
-    if marked:
-        return
-    lag = "so each replica honours the key until it sees the new file"
-    if digests:
-        lag += f". To shut it out sooner, through Redis: xgate key mark {' '.join(digests)}"
-    if settings.redis_url is not None:
-        raise ConfigError(f"The file was edited, but Redis did not take the mark, {lag}")
-    typer.echo(f"XGATE_REDIS_URL is not set, {lag}", err=True)
-
-
-async def _mark(
-    settings: "Settings", digests: list[str], people_of: str | None, person: str | None = None
-) -> int | None:
-    """How many company grants it ended, or None if Redis is away."""
-    from xgate.model.faults import StoreAway
-    from xgate.store.admission import mark_revoked
-    from xgate.store.sign_in import company_grants
-    from xgate.wiring import open_context, open_store
-
-    async with (
-        open_context(settings) as context,
-        open_store("state", settings.redis_url, context) as store,
-    ):
-        try:
-            grants = await company_grants(store, people_of, person) if people_of else []
-            await mark_revoked(store, digests + grants)
-        except StoreAway:
-            return None
-    return len(grants)

@@ -4,7 +4,7 @@ import gc
 
 import typer
 
-from xgate.cli import account, call, doctor, grok, serve, tenants, usage
+from xgate.cli import account, approvals, call, doctor, grok, serve, tenants, usage
 from xgate.config.errors import ConfigError
 
 app = typer.Typer(
@@ -23,8 +23,8 @@ app.command()(usage.usage)
 app.add_typer(tenants.tenant_commands, name="tenant")
 app.add_typer(tenants.key_commands, name="key")
 app.add_typer(grok.commands, name="grok")
-app.add_typer(account.account_commands, name="account")
-app.add_typer(account.approval_commands, name="approvals")
+app.add_typer(account.commands, name="account")
+app.add_typer(approvals.commands, name="approvals")
 
 
 def _show_version(asked: bool) -> None:

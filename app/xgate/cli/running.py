@@ -1,4 +1,4 @@
-"""What commands share: an event loop, and plain tables."""
+"""What commands share: an event loop, and printing as a table or as JSON."""
 
 import sys
 from collections.abc import Coroutine, Sequence
@@ -24,3 +24,11 @@ def print_table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
     lines = [["-" if cell is None else str(cell) for cell in row] for row in (heading, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     typer.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def print_json(value: object) -> None:
+    import json
+
+    import msgspec
+
+    typer.echo(json.dumps(msgspec.to_builtins(value), indent=2))  # ASCII, so a terminal is safe

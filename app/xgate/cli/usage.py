@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from xgate.cli.running import print_table, run
+from xgate.cli.running import print_json, print_table, run
 from xgate.config.errors import ConfigError
 
 COLUMNS = ("month", "tenant", "key", "tool", "calls", "usd")
@@ -93,9 +93,7 @@ def _print_table(rows: list[Row]) -> None:
 
 
 def _print_json(rows: list[Row]) -> None:
-    import json
-
-    typer.echo(json.dumps([dict(zip(COLUMNS, row, strict=True)) for row in rows], indent=2))
+    print_json([dict(zip(COLUMNS, row, strict=True)) for row in rows])
 
 
 def _print_csv(rows: list[Row]) -> None:

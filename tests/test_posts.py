@@ -105,6 +105,20 @@ async def test_an_unknown_edit_history_is_owned_up_to_and_added_late(client, x, 
     assert await eventually(marked)
 
 
+async def test_a_deletion_that_is_heard_late_erases_the_copy(client, x, monkeypatch):
+    monkeypatch.setattr(post_sources, "PATIENCE", 0.05)
+    post = x.add("Regretted")
+    x.gate["syndication"] = asyncio.Event()
+    assert (await client.call("get_tweet", tweet=post.id))["source"] == "fxtwitter"
+    post.state = "deleted"
+    x.gate["syndication"].set()
+
+    async def erased():
+        return await client.outcome("get_tweet", tweet=post.id) == "not_found"
+
+    assert await eventually(erased)
+
+
 async def test_a_completion_shorter_than_the_opening_is_not_believed(client, x):
     post = x.add(LONG)
 

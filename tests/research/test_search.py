@@ -9,6 +9,7 @@ from aiohttp import web
 
 from tests.research.conftest import BRAVE_KEY, INDEXES, client_with, fail_all, ids, notes
 from tests.standins.research import DAY, HOUR
+from tests.standins.shapes import FakePost
 from tests.standins.web_indexes import challenge, parallel_reply
 from xgate.model.watch import id_at
 
@@ -28,6 +29,14 @@ async def test_a_live_search_is_one_request_and_fills_the_post_cache(client, sce
     assert await search(client, "comet lang:en", sort="latest") == found
     assert await client.call("get_tweet", tweet=posts[-1].id) == found["tweets"][0]
     assert x.requests == {"fxtwitter": 1}
+
+
+async def test_a_lagging_search_does_not_bring_a_deleted_post_back(client, scene):
+    post = scene.post(state="deleted")
+    assert await client.outcome("get_tweet", tweet=post.id) == "not_found"
+    scene.lists.pinned = FakePost(post.id, post.text)  # the copy that the search still has
+    assert ids((await search(client))["tweets"]) == [post.id]
+    assert await client.outcome("get_tweet", tweet=post.id) == "not_found"
 
 
 async def test_a_cached_search_ends_with_its_lifetime(world, client, scene):

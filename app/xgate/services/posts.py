@@ -56,6 +56,7 @@ class Posts:
         self._links = links
         self._context = context
         self._own = own
+        self._brief_life = min(UNSETTLED_SECONDS, context.settings.tweet_cache_ttl)
         self._cache = Cache("post", Known, store, context, MEMORY_BYTES)
 
     def at_hand(self, caller: Caller, reference: str | ShortLink) -> Post | None:
@@ -99,6 +100,8 @@ class Posts:
 
         async def keep(post: Post) -> None:
             known = await self._cache.last_known(post.id)
+            if known and known.value.post is None:
+                return  # a list can lag behind a deletion, so only a read may bring the post back
             post = replace(post, reposted_by=None, notes=())  # nothing of how it was found
             await self._cache.put(post.id, self._entry(post, known))
 
@@ -119,15 +122,12 @@ class Posts:
 
     async def _fetch_keyless(self, tenant: str, post_id: str, enrich: bool, fresh: bool) -> Post:
         rank = INCOMPLETE if enrich else UNENRICHED
-        brief_life = min(UNSETTLED_SECONDS, self._context.settings.tweet_cache_ttl)
 
         async def load(known: Entry[Known] | None) -> Entry[Known]:
             try:
                 found = await self._sources.fetch(tenant, post_id, enrich)
             except NotFound as gone:
-                # Kept on after its minute, only to outdate the copies in other replicas' memory.
-                now = self._context.now()
-                return Entry(Known(gone=gone.message), now, brief_life, SETTLED, STALE_SECONDS)
+                return self._gone(gone)
             if found.late is not None:
                 self._context.background.start(self._add_late(found.post, found.late))
             entry = self._entry(found.post, known)
@@ -136,14 +136,18 @@ class Posts:
                 entry = replace(entry, value=replace(entry.value, post=noted))
             if _post_in(entry).whole:
                 return entry
-            return replace(entry, ttl=brief_life, rank=UNENRICHED if found.held_back else rank)
+            return replace(
+                entry, ttl=self._brief_life, rank=UNENRICHED if found.held_back else rank
+            )
 
         async with asyncio.timeout(self._context.settings.call_deadline * SOURCES_PART):
             return _post_in(await self._cache.fetch(post_id, load, tenant, rank=rank, fresh=fresh))
 
     async def _add_late(self, post: Post, late: Awaitable[Answer]) -> None:
         answer, known = await late, await self._cache.last_known(post.id)
-        if isinstance(answer, Post) and post.whole and known and known.value.post:
+        if isinstance(answer, NotFound):
+            await self._cache.put(post.id, self._gone(answer))
+        elif isinstance(answer, Post) and post.whole and known and known.value.post:
             await self._cache.put(post.id, self._entry(post.completed_from(answer), known))
 
     def _entry(self, post: Post, known: Entry[Known] | None) -> Entry[Known]:
@@ -151,6 +155,11 @@ class Posts:
         value = Known(post, short_links=bool(short_codes_in(post)))
         ttl = self._context.settings.tweet_cache_ttl
         return Entry(value, self._context.now(), ttl, SETTLED, STALE_SECONDS)
+
+    def _gone(self, why: NotFound) -> Entry[Known]:
+        # Kept on after its minute, to outdate the copies in lists and in other replicas' memory.
+        now = self._context.now()
+        return Entry(Known(gone=why.message), now, self._brief_life, SETTLED, STALE_SECONDS)
 
     async def _ask_own(self, caller: Caller, post_id: str, fresh: bool) -> Post | None:
         if self._own is None or caller.setup.x_api is None:

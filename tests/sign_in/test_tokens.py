@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+import gc
+import weakref
 
 import pytest
 
@@ -56,6 +58,15 @@ async def test_a_grant_shares_its_keys_limit_and_follows_its_scopes(world, x, ga
     world.save()
     await world.reload()
     assert "get_tweet" not in await gateway.client(tokens["access_token"]).tools()
+
+
+async def test_an_idle_token_keeps_no_old_tenants_file_in_memory(world, x, key, gateway, app):
+    assert await status_with(await app.sign_in(key), gateway, x) == 200
+    old = weakref.ref(gateway.gateway.core.directory.tenants)
+    world.key(name="newcomer")
+    await world.reload()
+    gc.collect()
+    assert old() is None
 
 
 async def test_a_code_needs_its_own_client_verifier_redirect_and_resource(gateway, app, key):

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import dataclasses
 import secrets
+import weakref
 from typing import NamedTuple
 
 from cachetools import FIFOCache
@@ -49,7 +50,8 @@ TOKEN_REFUSED = "This token is not known here, or has expired. Refresh it, or si
 
 class _Known(NamedTuple):
     access: Access
-    tenants: Tenants  # the version of the file that `caller` was made from
+    # The version of the file that `caller` was made from. Weak, or old tokens would keep them all.
+    tenants: weakref.ref[Tenants]
     caller: Caller
 
 
@@ -86,7 +88,7 @@ class Grants:
         """
         digest = digest_of(token)
         known, tenants = self._known.get(digest), self._directory.tenants
-        if known is None or known.tenants is not tenants:
+        if known is None or known.tenants() is not tenants:
             if digest in tenants.by_digest:  # a key may look like anything, a token included
                 return self._directory.by_digest(digest)
             access = known.access if known else await self.access(token.decode("latin-1"))
@@ -96,7 +98,7 @@ class Grants:
             caller = dataclasses.replace(
                 caller, expires_at=min(caller.expires_at, access.expires_at)
             )
-            known = self._known[digest] = _Known(access, tenants, caller)
+            known = self._known[digest] = _Known(access, weakref.ref(tenants), caller)
         if known.caller.expires_at < self._now():
             raise Unauthorized(TOKEN_REFUSED)
         return known.caller

@@ -274,6 +274,22 @@ async def test_without_redis_the_account_is_left_alone(world, site, own_redis, a
     assert (await state(agent), site.pages) == ("down", [])
 
 
+async def test_a_stop_is_saved_once_redis_is_back(world, site, own_redis, agent_key):
+    async def locked_as_redis_goes(_):
+        own_redis.stop()
+        return json_reply(replies.failure(326))
+
+    site.answers["NotificationsTimeline"] = locked_as_redis_goes
+    agent, other = [(await world.start()).client(agent_key) for _ in range(2)]
+    assert await agent.outcome("get_notifications") == "login_required"
+    own_redis.start()
+
+    async def stopped_elsewhere():
+        return await state(other) == "stopped"
+
+    assert await eventually(stopped_elsewhere)
+
+
 async def test_one_tab_is_used_and_a_restarted_chrome_is_found_again(world, site, agent_key):
     chrome = world.keep(Chrome())
     world.tenant("acme", account={"cdp_url": chrome.url})

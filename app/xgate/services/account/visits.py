@@ -31,7 +31,8 @@ from xgate.sources.xweb.proof import SendingLimit
 from xgate.store import keys
 from xgate.store.account import SIGNED_IN, SIGNED_OUT, UNCLEAR, AccountState, Use, chrome_of
 from xgate.store.leases import Lease
-from xgate.store.redis import PROBE_EVERY, Store
+from xgate.store.redis import Store
+from xgate.store.retries import Retries
 from xgate.telemetry.context import Context
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class Visits:
         self._browsers: dict[str, tuple[Account, Browser]] = {}
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._unsaved_stops: dict[str, str] = {}  # by Chrome, like the queues
+        self._retries = Retries(context.background)
         self._loaded = False
 
     def state(self, tenant: str, account: Account) -> AccountState:
@@ -186,17 +188,7 @@ class Visits:
 
     async def surely(self, save: Callable[[], Awaitable[None]]) -> None:
         """Saves now or, if Redis is away, as soon as it is back. The caller does not wait."""
-
-        async def keep_trying() -> None:
-            while True:
-                await asyncio.sleep(PROBE_EVERY)
-                with contextlib.suppress(StoreAway):
-                    return await save()
-
-        try:
-            await asyncio.shield(self._context.background.start(_awaited(save)))
-        except StoreAway:
-            self._context.background.start(keep_trying())
+        await asyncio.shield(self._context.background.start(self._retries.land(save)))
 
     async def browser(self, tenant: str, account: Account) -> "Browser":
         from xgate.upstream.browser import Browser
@@ -223,7 +215,3 @@ class Visits:
         self._context.log.error("account_stopped", tenant=tenant, reason=reason)
         self._unsaved_stops[state.chrome] = reason
         await self.surely(save)
-
-
-async def _awaited(work: Callable[[], Awaitable[None]]) -> None:
-    await work()

@@ -21,11 +21,11 @@ from xgate.services.account.feeds import Feeds
 from xgate.services.account.writes import Writes
 from xgate.services.links import Links
 from xgate.sources.xweb.views import parse_target
-from xgate.tools.fitting import in_detail
+from xgate.tools.fitting import MOST_POSTS, in_detail
 from xgate.tools.posts import Detail, TweetArgument
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
 
-MOST_FULL_ROWS = 30
+MOST_FULL_ROWS = MOST_POSTS["full"]
 APPROVAL = (
     "The first call sends nothing and returns needs_approval: show approval_url to a person. Once "
     "they approve, repeat the call unchanged with `confirm`. Never repeat an `unknown` write, and "
@@ -52,7 +52,7 @@ class GetAccountFeed(Arguments, frozen=True):
     detail: Detail = "full"
 
     def __post_init__(self) -> None:
-        if self.limit > MOST_FULL_ROWS and self.detail != "brief":
+        if self.limit > MOST_POSTS[self.detail]:
             raise InvalidArgument(f"`limit` is at most {MOST_FULL_ROWS}, or 60 with detail=brief.")
 
 

@@ -16,6 +16,7 @@ from xgate.model.record import Record
 
 # Of 25,000 characters, the rest is for the notice that MCP adds.
 MOST_CHARACTERS = 24_850
+MOST_POSTS = {"full": 30, "brief": 60}  # in one result, by `detail`
 SHORTEST_CUT = 280
 REMEMBERED_BYTES = 2 * 2**20
 

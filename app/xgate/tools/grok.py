@@ -11,11 +11,9 @@ from xgate.model import grok
 from xgate.model.clock import Clock
 from xgate.model.grok import GrokResult, Question
 from xgate.services.paid.grok import GrokSearch
-from xgate.tools.fitting import MOST_CHARACTERS, encode, in_detail
+from xgate.tools.fitting import MOST_CHARACTERS, MOST_POSTS, encode, in_detail
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
 
-MOST_POSTS = 30
-MOST_BRIEF_POSTS = 60
 ROOM = MOST_CHARACTERS - 700  # the rest is for the notes that say what was cut
 LEAST_ANSWER = 8000  # of a long answer, what citations may never crowd out
 
@@ -134,7 +132,7 @@ def _within_size(result: GrokResult, offset: int) -> GrokResult:
     """Leaves a result that fits once its posts are brief. The dispatcher shortens those."""
     answer, citations = result.answer or "", result.citations or ()
     attached = [place for place, citation in enumerate(citations) if citation.tweet]
-    if len(attached) > MOST_POSTS:
+    if len(attached) > MOST_POSTS["full"]:
         result = in_detail(result, "brief")
         result = _noting(result, "So many posts are cited that each is brief. See get_tweets.")
         citations = result.citations or ()
@@ -144,7 +142,7 @@ def _within_size(result: GrokResult, offset: int) -> GrokResult:
         kept = (replace(c, tweet=None) if i in bare else c for i, c in enumerate(citations))
         return replace(result, answer=answer[:ROOM], citations=tuple(kept))
 
-    posts = _most_that_fit(min(len(attached), MOST_BRIEF_POSTS), with_posts)
+    posts = _most_that_fit(min(len(attached), MOST_POSTS["brief"]), with_posts)
     result = with_posts(posts)
     rows, opening = result.citations or (), answer[:LEAST_ANSWER]
     listed = _most_that_fit(

@@ -17,11 +17,9 @@ from xgate.services.research.finder import Listing
 from xgate.services.research.profiles import Profiles
 from xgate.services.research.searches import Found, Searches
 from xgate.tools.fitted import Fitted
-from xgate.tools.fitting import in_detail
+from xgate.tools.fitting import MOST_POSTS, in_detail
 from xgate.tools.posts import Detail
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
-
-MOST_POSTS = {"full": 30, "brief": 60}
 
 Username = Annotated[str, Meta(description="A handle or profile link")]
 PageNumber = Annotated[int, Meta(ge=1)]

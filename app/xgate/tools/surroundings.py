@@ -15,9 +15,9 @@ from xgate.services.research.pictures import Pictures
 from xgate.services.research.profiles import Profiles
 from xgate.services.research.threads import Thread, Threads
 from xgate.tools.fitted import Fitted
-from xgate.tools.fitting import in_detail
+from xgate.tools.fitting import MOST_POSTS, in_detail
 from xgate.tools.posts import Detail, TweetArgument
-from xgate.tools.search import MOST_POSTS, PageNumber, Username
+from xgate.tools.search import PageNumber, Username
 from xgate.tools.table import AnyTool, Arguments, Call, Tool
 
 _HANDLE_IN_LINK = re.compile(r"/(?!i/|web/)(\w{1,15})/status", re.ASCII | re.IGNORECASE)

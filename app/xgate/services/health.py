@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
+from xgate.config.tenants import LOCAL
 from xgate.model.check import OFF, OK, Check
 from xgate.model.faults import StoreAway
 from xgate.services.directory import Directory
@@ -46,7 +47,7 @@ class Doctor:
         if tenants and not keyless:
             return [Check("keyless", OFF, "every tenant uses only the X API")]
         # As a real tenant: a made-up one would be counted when shares are divided.
-        return await self._probes.run(keyless[0] if keyless else "local", live=True)
+        return await self._probes.run(keyless[0] if keyless else LOCAL, live=True)
 
 
 async def check_store(store: Store) -> Check:

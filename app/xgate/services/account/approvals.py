@@ -34,9 +34,7 @@ def audit_entry(request: Request, event: str, now: float, **details: str | None)
         action=request.write.action,
         target=request.write.target,
         text=request.write.text,
-        by=details.get("by"),
-        url=details.get("url"),
-        reason=details.get("reason"),
+        **details,
     )
 
 

@@ -28,6 +28,7 @@ class _Taken(Exception):
 class Writes:
     def __init__(self, visits: Visits, store: Store, context: Context) -> None:
         self._visits, self._store, self._context = visits, store, context
+        self._now = context.now
         self._attempts: set[asyncio.Task[WriteResult]] = set()
         self._site = context.settings.public_url  # where the approval page is, if anywhere
 
@@ -167,9 +168,6 @@ class Writes:
             earlier = f"The earlier call's outcome was `{approval.outcome}`."
             return _result(request, Verdict("refused", f"{used} {earlier}"))
         return _result(request, Verdict("unknown", f"{used} X has not confirmed the earlier one."))
-
-    def _now(self) -> float:
-        return self._context.now()
 
 
 def _result(request: Request, verdict: Verdict, *more: str) -> WriteResult:

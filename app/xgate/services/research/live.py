@@ -54,5 +54,5 @@ class LiveSource(Protocol):
         """Raises NoSuchAccount where it has only a suspicion."""
 
 
-# The live sources that a caller may use, in the order to ask them. wiring.py hands this in.
+# The live sources that a caller may use, in the order to ask them. parts.py chooses them.
 LiveSources = Callable[[Caller], Sequence[LiveSource]]

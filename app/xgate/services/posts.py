@@ -36,7 +36,7 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
     short_links: bool = False  # worked out once, since a long text is slow to search
 
 
-class OwnPosts(Protocol):
+class PaidPosts(Protocol):
     """A source on a tenant's own credentials. What it reads stays out of the shared cache."""
 
     async def post(self, caller: Caller, post_id: str, fresh: bool) -> Post:
@@ -50,7 +50,7 @@ class Posts:
         links: Links,
         store: Store,
         context: Context,
-        own: OwnPosts | None = None,
+        own: PaidPosts | None = None,
     ) -> None:
         self._sources = sources
         self._links = links

@@ -1,6 +1,5 @@
 """The HTTP runner: every request to a source, on its allowance, deadline and cooldown."""
 
-import asyncio
 import contextlib
 import time
 from collections import Counter
@@ -12,6 +11,7 @@ import msgspec
 from xgate.config.errors import ConfigError
 from xgate.config.settings import SOURCES
 from xgate.model.faults import (
+    Fault,
     RateLimited,
     SourceBlocked,
     SourceChanged,
@@ -92,7 +92,7 @@ class Http:
         """
         _, url, rate = self._sources[source]
         account = f"{source}:{tenant}" if private else source
-        async with self.watching(source, account):
+        async with self._watching(source, account):
             if url is None:
                 raise SourceSkipped("turned off")
             await self._allowances.draw(account, rate.as_ceiling(), tenant, leave, private)
@@ -114,7 +114,7 @@ class Http:
                 raise SourceChanged("its reply was not in a known shape") from None
 
     @contextlib.asynccontextmanager
-    async def watching(self, source: str, account: str) -> AsyncIterator[None]:
+    async def _watching(self, source: str, account: str) -> AsyncIterator[None]:
         """Counts the block's outcome for `source`, and rests `account` when that is called for."""
         outcome: str | None = "ok"  # a Fault, such as NotFound, is a good answer too
         try:
@@ -123,8 +123,9 @@ class Http:
             failure.source, outcome = source, failure.kind
             await self._failed(source, account, failure)
             raise
-        except (RateLimited, asyncio.CancelledError):
-            outcome = None
+        except BaseException as error:  # not asked, given up on, or a mistake of our own
+            if isinstance(error, RateLimited) or not isinstance(error, Fault):
+                outcome = None
             raise
         finally:
             if outcome is not None:

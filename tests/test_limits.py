@@ -100,6 +100,7 @@ async def test_all_replicas_together_stay_within_a_sources_rate(world, x):
     assert 27 <= x.requests["syndication"] <= 30
 
 
+@pytest.mark.usefixtures("real_redis")
 async def test_a_greedy_tenant_leaves_the_others_their_share(world, x):
     greedy, modest = world.key("acme"), world.key("globex")
     replica = await world.start(syndication_rate="60/hour", fxtwitter_url="off")

@@ -87,6 +87,7 @@ async def test_no_match_and_could_not_look_are_different_answers(client, scene, 
     assert ids((await search(client))["tweets"]) == [post.id]  # the failure was not cached
 
 
+@pytest.mark.usefixtures("real_redis")
 async def test_a_dark_search_rests_while_the_other_routes_go_on(world, client, scene):
     scene.lists.dark.add("search")
     post = scene.post("comet 0 1 2 3 4 5 6 7")

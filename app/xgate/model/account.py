@@ -11,6 +11,10 @@ from xgate.model.reference import post_url
 
 LONGEST_POST = 280
 OPERATOR = "(operator)"  # who acted, when it was a command; no key can have this name
+PROTECTED_NOTE = (
+    "get_tweet cannot read a protected post. For one of those, lower `limit`, or call "
+    "get_account_feed with feed=thread, its `id` as target and limit=1."
+)
 
 Feed = Literal["home", "following", "mentions", "bookmarks", "list", "search", "user", "thread"]
 Engagement = Literal["like", "unlike", "repost", "unrepost", "bookmark", "unbookmark"]
@@ -31,6 +35,8 @@ class Contributor(Record, frozen=True, kw_only=True):
 
 
 class AccountFeed(Record, frozen=True, kw_only=True):
+    notes_when_cut = (PROTECTED_NOTE,)
+
     feed: Feed
     count: int
     has_more: bool
@@ -48,6 +54,8 @@ class Notification(Record, frozen=True, kw_only=True):
 
 
 class Notifications(Record, frozen=True, kw_only=True):
+    notes_when_cut = (PROTECTED_NOTE,)
+
     count: int
     has_more: bool
     notifications: tuple[Notification, ...]

@@ -99,11 +99,13 @@ class SourceFailure(Exception):
     """A source could not tell us. The type says what to do next; the message is our own words."""
 
     kind: ClassVar[str]
-    source = "a source"  # the runner fills this in
 
-    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+    def __init__(
+        self, reason: str, retry_after: float | None = None, *, source: str = "a source"
+    ) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+        self.source = source  # the runner fills this in for what a parser raises
 
 
 class SourceDown(SourceFailure):
@@ -148,6 +150,14 @@ class SourceSkipped(SourceFailure):
     """Not asked, because it is resting or turned off."""
 
     kind = "skipped"
+
+
+class SourceResting(SourceSkipped):
+    """`why` is the kind of the failure that began the rest."""
+
+    def __init__(self, seconds: float, why: str) -> None:
+        super().__init__(f"{why}, so it rests for {math.ceil(seconds)} s more", seconds)
+        self.why = why
 
 
 def no_source_could(what: str, failures: list[SourceFailure | RateLimited]) -> Fault:

@@ -58,7 +58,8 @@ def parse_reference(text: str) -> str | ShortLink:
     """The ID, in canonical decimal, of the post that `text` names, or its short link."""
     if text.isascii() and text.isdigit():
         return _canonical_id(text)
-    bare = _unwrapped(text.replace("…", "..."))
+    dotted = text.replace("…", "...")
+    bare = _unwrapped(dotted)
     if bare.isascii() and bare.isdigit():
         digits = bare
     else:
@@ -77,7 +78,7 @@ def parse_reference(text: str) -> str | ShortLink:
             )
         digits = link["id"]
     # What is left of a shortened ID is another post's ID.
-    if f"{digits}..." in text or f"{digits}…" in text:
+    if f"{digits}..." in dotted:
         raise InvalidArgument(f"{shown(text)} looks cut short. Give the whole link or ID.")
     return _canonical_id(digits)
 
@@ -102,8 +103,10 @@ def is_post_id(text: str) -> bool:
 def created_at_of(post_id: str) -> datetime | None:
     """When a post was made, in whole seconds, or None if its ID is too old to say."""
     number = int(post_id)
-    if number < FIRST_SNOWFLAKE:
-        return None
+    return None if number < FIRST_SNOWFLAKE else moment_of_id(number)
+
+
+def moment_of_id(number: int) -> datetime:
     return datetime.fromtimestamp(((number >> 22) + SNOWFLAKE_EPOCH_MS) // 1000, UTC)
 
 

@@ -1,7 +1,6 @@
 """What a watch remembers, and how a poll changes that. Nothing here does I/O."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import replace
@@ -19,10 +18,6 @@ ALWAYS_REMEMBERED = 500  # the newest IDs, however old
 def id_at(seconds: float) -> int:
     """The lowest ID that a post made at this Unix time can have."""
     return max(0, int(seconds * 1000) - SNOWFLAKE_EPOCH_MS) << 22
-
-
-def moment_of_id(post_id: int) -> datetime:
-    return datetime.fromtimestamp(((post_id >> 22) + SNOWFLAKE_EPOCH_MS) // 1000, UTC)
 
 
 class Memory(msgspec.Struct, frozen=True, kw_only=True):

@@ -28,12 +28,14 @@ class Links:
         self._context = context
         self._cache = Cache("link", str, store, context)
 
-    async def post_id(self, caller: Caller, link: ShortLink, fresh: bool = False) -> str:
-        """The ID of the post that a t.co link leads to."""
+    async def post_id(self, caller: Caller, reference: str | ShortLink, fresh: bool = False) -> str:
+        """The ID of the post that a parsed reference names. Only a t.co link costs a request."""
+        if isinstance(reference, str):
+            return reference
         if not caller.setup.keyless:
             raise InvalidArgument("This tenant does not use t.co. Give the post's own link.")
         try:
-            target = await self._target(caller.tenant, link.code, fresh)
+            target = await self._target(caller.tenant, reference.code, fresh)
         except SourceFailure as failure:
             raise no_source_could("follow that t.co link", [failure]) from None
         with contextlib.suppress(InvalidArgument):

@@ -78,8 +78,7 @@ class Posts:
     ) -> Post:
         """The post that a parsed reference names. None takes an option from the settings."""
         settings = self._context.settings
-        if isinstance(reference, ShortLink):
-            reference = await self._links.post_id(caller, reference, fresh)
+        reference = await self._links.post_id(caller, reference, fresh)
         enrich = settings.enrich if enrich is None else enrich
 
         if self._own is not None and not caller.setup.keyless:

@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import math
 from collections.abc import Callable
 
 from xgate.config.rates import Bucket
-from xgate.model.faults import OverShare, RateLimited, SourceSkipped, StoreAway
+from xgate.model.faults import OverShare, RateLimited, SourceResting, StoreAway
 from xgate.store import keys
 from xgate.store.buckets import LUA_BUCKETS
 from xgate.store.redis import Script, Store
@@ -73,10 +72,10 @@ class Allowances:
     ) -> None:
         """Takes one request's token, unless that would dip into the part to `leave` for others.
 
-        Raises SourceSkipped while the source rests, and RateLimited.
+        Raises SourceResting while the source rests, and RateLimited.
         """
         if rest := self._known_rest(source):
-            raise _resting(*rest)
+            raise SourceResting(*rest)
         names = [keys.source_state(source, p) for p in ("rest", "bucket", "active", f"of:{tenant}")]
         # With a second tenant in the file, half stays for it even before its first call.
         terms = (leave, tenant, 1 if private else min(2, self._tenant_count()))
@@ -89,7 +88,7 @@ class Allowances:
         verdict, seconds = answer[0], answer[1] / 1000
         if verdict == RESTING:
             self._rests[source] = (self._context.now() + seconds, answer[2].decode())
-            raise _resting(seconds, answer[2].decode())
+            raise SourceResting(seconds, answer[2].decode())
         if verdict == SPENT:
             self._context.metrics.limited.labels("source").inc()
             raise RateLimited(f"The gateway's allowance for {source} is used up.", seconds)
@@ -121,7 +120,3 @@ class Allowances:
         until, why = self._rests.get(source, (0, ""))
         seconds = until - self._context.now()
         return (seconds, why) if seconds > 0 else None
-
-
-def _resting(seconds: float, why: str) -> SourceSkipped:
-    return SourceSkipped(f"{why}, so it rests for {math.ceil(seconds)} s more", seconds)

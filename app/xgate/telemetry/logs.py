@@ -92,15 +92,16 @@ def _as_json(_: WrappedLogger, __: str, event: EventDict) -> bytes:
     return _encode(event)
 
 
-def _as_text(logger: WrappedLogger, level: str, event: EventDict) -> bytes:
-    return structlog.dev.ConsoleRenderer()(logger, level, event).encode(errors="replace")
+def _as_text() -> Processor:
+    render = structlog.dev.ConsoleRenderer()
+    return lambda logger, level, event: render(logger, level, event).encode(errors="replace")
 
 
 @contextlib.contextmanager
 def open_log(stream: TextIO, level: str, dropped: Counter) -> Iterator[Log]:
     """A logger of JSON lines, or of readable ones on a terminal."""
     buffer = LogBuffer(stream, dropped)
-    render: Processor = _as_text if stream.isatty() else _as_json
+    render: Processor = _as_text() if stream.isatty() else _as_json
     logger = structlog.wrap_logger(
         buffer, [_stamp, render], structlog.make_filtering_bound_logger(level)
     )

@@ -74,10 +74,7 @@ class EngageTweet(Arguments, frozen=True):
 
 def account_tools(feeds: Feeds, writes: Writes, links: Links) -> list[AnyTool]:
     async def post_id(call: Call, text: str) -> str:
-        reference = parse_reference(text)
-        if isinstance(reference, str):
-            return reference
-        return await links.post_id(call.caller, reference)
+        return await links.post_id(call.caller, parse_reference(text))
 
     async def get_account_feed(call: Call, arguments: GetAccountFeed) -> AccountFeed:
         text, sort = arguments.target, arguments.sort

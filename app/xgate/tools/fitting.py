@@ -10,7 +10,6 @@ import msgspec
 from cachetools import LRUCache
 from msgspec.structs import replace
 
-from xgate.model.account import AccountFeed, Notifications
 from xgate.model.post import Post
 from xgate.model.record import Record
 
@@ -25,10 +24,6 @@ CUT_NOTE = (
     "call get_tweet with its `id` and text_offset set to that number."
 )
 BRIEF_NOTE = "Some posts were made brief to fit. Call get_tweet with an `id` for the whole post."
-PROTECTED_NOTE = (
-    "get_tweet cannot read a protected post. For one of those, lower `limit`, or call "
-    "get_account_feed with feed=thread, its `id` as target and limit=1."
-)
 
 encode = msgspec.json.Encoder().encode
 
@@ -71,8 +66,7 @@ def fit(result: Record) -> bytes:
         )
         notes = [CUT_NOTE] if any(_longest_text(row) > longest for row in rows) else []
         notes += [BRIEF_NOTE] if brief_rows else []
-        notes += [PROTECTED_NOTE] if isinstance(result, AccountFeed | Notifications) else []
-        return encode(replace(smaller, notes=(*smaller.notes, *notes)))
+        return encode(replace(smaller, notes=(*smaller.notes, *notes, *result.notes_when_cut)))
 
     # Each search finds the least shrinking that fits.
     brief_rows = bisect_left(range(len(rows)), True, key=lambda n: _fits(shrunk(SHORTEST_CUT, n)))

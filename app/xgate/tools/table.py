@@ -52,7 +52,6 @@ class Tool(Generic[A]):
     read_only: bool = True
     destructive: bool = False
     idempotent: bool = True
-    open_world: bool = True
 
     def allows(self, caller: Caller) -> bool:
         return self.scope in caller.scopes and (self.offered is None or self.offered(caller))

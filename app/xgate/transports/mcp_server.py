@@ -87,7 +87,7 @@ def _describe(tool: AnyTool) -> types.Tool:
             read_only_hint=tool.read_only,
             destructive_hint=tool.destructive,
             idempotent_hint=tool.idempotent,
-            open_world_hint=tool.open_world,
+            open_world_hint=True,
         ),
     )
 

@@ -11,6 +11,7 @@ from xgate.model.faults import (
     LoginRequired,
     RateLimited,
     SourceBlocked,
+    SourceResting,
     SourceSkipped,
     SourceThrottled,
     SourceUnreachable,
@@ -56,12 +57,11 @@ class XApiMeter:
             paying = self._paid(caller, request, parse, most_ticks)
             try:
                 return await asyncio.shield(self._context.background.start(paying))
-            except (SourceBlocked, SourceThrottled, SourceSkipped) as failure:
-                # A rest that an earlier refusal began opens with that refusal's kind.
-                why = str(failure) if isinstance(failure, SourceSkipped) else failure.kind
-                if why.startswith(SourceBlocked.kind):
+            except (SourceBlocked, SourceThrottled, SourceResting) as failure:
+                why = failure.why if isinstance(failure, SourceResting) else failure.kind
+                if why == SourceBlocked.kind:
                     raise LoginRequired(WRONG_TOKEN) from None
-                if why.startswith(SourceThrottled.kind):
+                if why == SourceThrottled.kind:
                     wait = failure.retry_after or REST_SECONDS[SourceThrottled.kind]
                     raise RateLimited("The X API is limiting this tenant.", wait) from None
                 raise
@@ -101,6 +101,4 @@ class XApiMeter:
 
 
 def skipped(reason: str) -> SourceSkipped:
-    failure = SourceSkipped(reason)
-    failure.source = x_api.NAME
-    return failure
+    return SourceSkipped(reason, source=x_api.NAME)

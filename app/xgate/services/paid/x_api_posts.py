@@ -59,9 +59,7 @@ class XApiPosts:
             del self._gathering[payer]
         if found := (await asyncio.shield(sending)).get(post_id):
             return found
-        failure = SourceUnsure("it said nothing certain about the post")
-        failure.source = x_api.NAME
-        raise failure
+        raise SourceUnsure("it said nothing certain about the post", source=x_api.NAME)
 
     async def _send(self, payer: tuple[Caller, str], ids: list[str]) -> dict[str, Found]:
         await asyncio.sleep(GATHERING)

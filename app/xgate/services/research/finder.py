@@ -75,9 +75,8 @@ class NothingIndexed(SourceUnsure):
     """An index answered, and has no post that matches. Another may."""
 
     def __init__(self, index: Index, batch: Batch, had_hits: bool) -> None:
-        super().__init__("it has no match")
-        self.source, self.index, self.batch = index.name, index, batch
-        self.had_hits = had_hits
+        super().__init__("it has no match", source=index.name)
+        self.index, self.batch, self.had_hits = index, batch, had_hits
 
 
 class Finder:

@@ -62,9 +62,8 @@ class FxTwitterLive:
         request = lists.timeline_request(handle, cursor, size)
         page = await self._ask(caller, request, lists.parse_list)
         if cursor is None and not page.posts:
-            empty = SourceUnsure("its timeline was empty, as it can be for an account with posts")
-            empty.source = self.name
-            raise empty
+            why = "its timeline was empty, as it can be for an account with posts"
+            raise SourceUnsure(why, source=self.name)
         return page
 
     async def thread(self, caller: Caller, post_id: str) -> Page:
@@ -85,9 +84,7 @@ class FxTwitterLive:
         except SourceUnsure:
             if handle.upper() == KNOWN_HANDLE or not await self._finds_accounts(caller):
                 raise
-        missing = NoSuchAccount("it knows no such account")
-        missing.source = self.name
-        raise missing
+        raise NoSuchAccount("it knows no such account", source=self.name)
 
     async def _finds_accounts(self, caller: Caller) -> bool:
         with contextlib.suppress(*COULD_NOT):

@@ -98,9 +98,7 @@ class Threads:
 
         `handle` is a guess at the author, which saves a round trip when it is right.
         """
-        if isinstance(reference, ShortLink):
-            reference = await self._links.post_id(caller, reference)
-        post_id = reference
+        post_id = await self._links.post_id(caller, reference)
 
         async def load(_: Entry[Thread] | None) -> Entry[Thread]:
             own = OwnPosts(self._live, caller, self._context)

@@ -9,7 +9,8 @@ from xgate.config.tenants import Caller
 from xgate.model.faults import Fault, SourceFailure
 from xgate.model.post import Post
 from xgate.model.query import COUNTS, Query
-from xgate.model.watch import LOOK_BACK, id_at, moment_of_id
+from xgate.model.reference import moment_of_id
+from xgate.model.watch import LOOK_BACK, id_at
 from xgate.services.research.finder import Batch, Finder, Listing, Position
 from xgate.telemetry.context import Context
 
